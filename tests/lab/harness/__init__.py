@@ -1,0 +1,1 @@
+"""What the tests of the lab share: the programs that they drive, and sample data."""
