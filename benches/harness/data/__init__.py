@@ -1,0 +1,1 @@
+"""Source data, made once for each scale."""
