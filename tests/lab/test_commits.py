@@ -5,7 +5,9 @@ import pytest
 from gravitino.faults import COMMIT, Fault
 from harness.lake import files_under
 
-FAILING_QUERY = "SELECT id FROM {} WHERE assert_true(id <> 299999, 'a bad row') IS NULL"
+# An error quotes its statement, so the assertion's message must be one that the text lacks.
+FAILING_QUERY = "SELECT id FROM {} WHERE assert_true(id <= 299998, CAST(id AS STRING)) IS NULL"
+BAD_ID = "299999"
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def test_an_insert_that_fails_midway(catalog, large, verb):
         CREATE TABLE {table} (id BIGINT) USING iceberg PARTITIONED BY (truncate(100000, id));
         INSERT INTO {table} VALUES (1)""")
     before = table.state()
-    assert "a bad row" in engine.fails(f"{verb} {table} {FAILING_QUERY.format(large)}")
+    assert BAD_ID in engine.fails(f"{verb} {table} {FAILING_QUERY.format(large)}")
     assert table.state() == before
     engine.ok(f"INSERT INTO {table} VALUES (2)")
     assert table.ids() == [1, 2]
@@ -35,7 +37,7 @@ def test_a_create_that_fails_midway(catalog, large):
     table = lake.table()
     root = str(lake.warehouse or large.load().location().rpartition("/")[0])
     script = f"CREATE TABLE {table} USING iceberg AS {FAILING_QUERY.format(large)}"
-    assert "a bad row" in engine.fails(script)
+    assert BAD_ID in engine.fails(script)
     assert not table.exists()
     assert not [file for file in files_under(root) if table.name in file]
 

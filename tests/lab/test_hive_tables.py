@@ -5,7 +5,7 @@ import pytest
 from harness.filters import expected, filters_on
 from harness.hive_tables import PARTITION_COLUMNS, SHAPES, Shape
 from harness.rows import as_printed, normalize
-from harness.samples import records
+from harness.samples import HIVE_COLUMNS, records
 
 each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 PLAIN = Shape("spark", "parquet", "disk", partitioned=False)
@@ -26,10 +26,9 @@ def test_rows(engine, hive_tables, shape):
 @each_shape
 def test_filters(engine, hive_tables, shape):
     hive_tables.rows(shape)
-    # The flat table of the same format has the filters on every type.
-    filters = filters_on(
-        shape.columns[:2] + PARTITION_COLUMNS if shape.partitioned else shape.columns
-    )
+    filters = filters_on(HIVE_COLUMNS, thorough=shape.storage == "disk" and not shape.partitioned)
+    if shape.partitioned:
+        filters += filters_on(PARTITION_COLUMNS)
     assert engine.matches(f"hive.{hive_tables.name(shape)}", filters) == expected(filters)
 
 

@@ -1,16 +1,22 @@
 """Spark and PyIceberg read the engine's Iceberg tables, and it reads theirs."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
-from harness.filters import expected
+from harness.filters import expected, filters_on
 from harness.layouts import BATCHES, LAYOUTS
 from harness.rows import as_printed, normalize
 from harness.samples import ICEBERG_COLUMNS, records
 
 ROWS = normalize(records(ICEBERG_COLUMNS))
 each_layout = pytest.mark.parametrize("layout", LAYOUTS)
+
+
+def filters_for_peers(layout):
+    """A partitioned table needs few: its partition values are all compared with Spark's."""
+    return filters_on(LAYOUTS[layout].sources, thorough=layout == "unpartitioned")
 
 
 @cache
@@ -23,7 +29,10 @@ def by_spark(lake, layout):
 @cache
 def by_pyiceberg(lake, layout):
     table = lake.table()
-    lake.spark.run(LAYOUTS[layout].create(table))
+    # PyIceberg can neither partition by a NaN nor truncate bytes.
+    unable = {"identity": {"FLOAT", "DOUBLE"}, "truncate": {"BINARY"}}.get(layout, set())
+    sources = [column for column in LAYOUTS[layout].sources if column.type not in unable]
+    lake.spark.run(replace(LAYOUTS[layout], sources=sources).create(table))
     for ids in BATCHES:
         table.append(records(ICEBERG_COLUMNS, ids))
     return table
@@ -45,7 +54,7 @@ def by_engine(catalogs):
 @each_layout
 def test_spark_reads_ours(catalog, by_engine, layout):
     _, lake = catalog
-    table, filters = by_engine(lake, layout), LAYOUTS[layout].filters
+    table, filters = by_engine(lake, layout), filters_for_peers(layout)
     assert lake.spark.rows(table) == ROWS
     assert lake.spark.matches(table, filters) == expected(filters)
 
@@ -53,7 +62,7 @@ def test_spark_reads_ours(catalog, by_engine, layout):
 @each_layout
 def test_pyiceberg_reads_ours(catalog, by_engine, layout):
     _, lake = catalog
-    table, filters = by_engine(lake, layout), LAYOUTS[layout].filters
+    table, filters = by_engine(lake, layout), filters_for_peers(layout)
     assert table.rows() == ROWS
     assert table.matches(filters) == expected(filters)
 
@@ -72,7 +81,8 @@ def test_schema_and_partitions_are_sparks(catalog, by_engine, layout):
 def test_we_read(catalog, by_engine, writer, layout):
     engine, lake = catalog
     write = {"spark": by_spark, "pyiceberg": by_pyiceberg, "engine": by_engine}[writer]
-    table, filters = write(lake, layout), LAYOUTS[layout].filters
+    table = write(lake, layout)
+    filters = filters_on(LAYOUTS[layout].sources, thorough=writer == "spark")
     assert engine.rows(table, ICEBERG_COLUMNS) == as_printed(ROWS, ICEBERG_COLUMNS)
     assert engine.with_flags("--dialect", "spark").matches(table, filters) == expected(filters)
 
@@ -92,8 +102,7 @@ def test_our_files_carry_full_statistics(catalog, by_engine):
                 unordered += file.nan_value_counts[field]
             if unordered < file.record_count:
                 assert field in file.lower_bounds, column.name
-                # No short value is greater than a run of 0xFF bytes.
-                assert field in file.upper_bounds or column.type == "BINARY", column.name
+                assert field in file.upper_bounds, column.name
 
 
 def test_delete_files_are_refused_by_name(catalog):

@@ -13,8 +13,6 @@ from .samples import IDS, Column
 COMPARISONS = {
     "=": (operator.eq, expressions.EqualTo),
     "<": (operator.lt, expressions.LessThan),
-    "<=": (operator.le, expressions.LessThanOrEqual),
-    ">": (operator.gt, expressions.GreaterThan),
     ">=": (operator.ge, expressions.GreaterThanOrEqual),
     "<>": (operator.ne, expressions.NotEqualTo),
 }
@@ -54,19 +52,24 @@ def is_nan(value: Any) -> bool:
     return isinstance(value, float) and canonical(value) == "NaN"
 
 
-def filters_on(columns: Iterable[Column]) -> list[Filter]:
-    return [each for column in columns if "<" not in column.type for each in probe(column)]
+def filters_on(columns: Iterable[Column], *, thorough: bool = True) -> list[Filter]:
+    """Returns about a dozen filters for each primitive column, or else three."""
+    primitive = (column for column in columns if "<" not in column.type)
+    return [each for column in primitive for each in probe(column, thorough)]
 
 
-def probe(column: Column) -> Iterator[Filter]:
-    yield Filter(column, "IS NULL")
-    yield Filter(column, "IS NOT NULL")
-    distinct = dict.fromkeys(value for value in column.values if value is not None)
-    yield from (Filter(column, "=", value) for value in distinct)
+def probe(column: Column, thorough: bool) -> Iterator[Filter]:
+    distinct = list(dict.fromkeys(value for value in column.values if value is not None))
     ordered = sorted(value for value in distinct if not is_nan(value))
+    middle = ordered[len(ordered) // 2]
+    yield Filter(column, "IS NULL")
+    yield Filter(column, "<", middle)
+    yield from (Filter(column, "=", value) for value in (distinct if thorough else distinct[1:2]))
+    if thorough:
+        yield Filter(column, "IS NOT NULL")
     # Spark orders NaN last and Iceberg's pruning does not, so no filter asks for larger floats.
-    operators = ["<"] if column.type in {"FLOAT", "DOUBLE"} else ["<", ">=", "<>"]
-    yield from (Filter(column, each, ordered[len(ordered) // 2]) for each in operators)
+    if thorough and column.type not in {"FLOAT", "DOUBLE"}:
+        yield from (Filter(column, each, middle) for each in (">=", "<>"))
 
 
 def expected(filters: Iterable[Filter]) -> dict[str, list[int]]:

@@ -1,18 +1,19 @@
 """Tables of the sample rows that real Spark and real Hive write into the Thrift metastore."""
 
-import os
 import subprocess
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
+from .hive import run_hive
 from .lake import unique
 from .rows import Row, as_printed, parse_lines
 from .samples import HIVE_COLUMNS, Column, definitions, values
 from .spark import Spark
 
-HIVE = Path(__file__).parents[1] / "hive" / "hive"
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 FORMATS = {
     "parquet": "STORED AS PARQUET",
     "orc": "STORED AS ORC",
@@ -80,13 +81,14 @@ class HiveTables:
 
     def rows(self, shape: Shape) -> list[Row]:
         """Returns the table's rows as its writer reads them."""
-        if shape not in self.written and shape.writer == "spark":
-            self.spark.run(*self.script(shape))
-            self.written[shape] = as_printed(self.spark.rows(self.name(shape)), shape.columns)
-        elif shape not in self.written:
-            # Hive is slow to start, so it writes all of its tables at once.
-            self.write_with_hive([each for each in SHAPES if each.writer == "hive"])
-        return self.written[shape]
+        if shape not in self.written:
+            write = self.write_with_spark if shape.writer == "spark" else self.write_with_hive
+            self.written[shape] = write(shape)
+        # Hive's readers show the NULL partition of a string column by its folder's name.
+        return [
+            {name: None if value == NULL_PARTITION else value for name, value in row.items()}
+            for row in self.written[shape]
+        ]
 
     def script(self, shape: Shape) -> list[str]:
         table = self.name(shape)
@@ -109,40 +111,33 @@ class HiveTables:
             f"ALTER TABLE {table} ADD {moved} LOCATION '{root}/{shape}_elsewhere'",
             f"INSERT INTO {table} {moved} {select} FROM {self.seed} WHERE id = 7",
         ]
-        if shape.writer == "hive":
-            # The older partitions keep their format. Spark cannot change a table's.
-            later = "PARQUET" if shape.format == "orc" else "ORC"
-            script.append(f"ALTER TABLE {table} SET FILEFORMAT {later}")
-        return [*script, f"INSERT INTO {table} {other} {select} FROM {self.seed} WHERE id = 8"]
+        insert = f"INSERT INTO {table} {other} {select} FROM {self.seed} WHERE id = 8"
+        # Spark changes no table's format, and Hive no ORC table's.
+        if shape.writer == "spark" or shape.format == "orc":
+            return [*script, insert]
+        # A partition keeps the format that its table had when it was made.
+        own, foreign = (
+            ("TEXTFILE", "PARQUET") if shape.format == "text" else ("PARQUET", "TEXTFILE")
+        )
+        alter = f"ALTER TABLE {table} SET FILEFORMAT"
+        return [*script, f"{alter} {foreign}", insert, f"{alter} {own}"]
 
-    def write_with_hive(self, shapes: list[Shape]) -> None:
-        script = [statement for shape in shapes for statement in self.script(shape)]
-        script += [f"SELECT '{shape}', t.* FROM {self.name(shape)} t" for shape in shapes]
-        lines = run_hive(script, self.folder / "hive-state")
-        for shape in shapes:
-            own = (line.partition("\t")[2] for line in lines if line.startswith(f"{shape}\t"))
-            # Hive 3.1 shows the NULL partition of a string column by its folder's name.
-            own = (line.replace("__HIVE_DEFAULT_PARTITION__", "NULL") for line in own)
-            self.written[shape] = parse_lines(own, shape.columns)
+    def write_with_spark(self, shape: Shape) -> list[Row]:
+        self.spark.run(*self.script(shape))
+        return as_printed(self.spark.rows(self.name(shape)), shape.columns)
 
+    def write_with_hive(self, shape: Shape) -> list[Row]:
+        done = self.hive_run
+        lines = done.stdout.split("\n")
+        own = [line.partition("\t")[2] for line in lines if line.startswith(f"{shape}\t")]
+        assert own, done.stderr[-4000:]
+        return parse_lines(own, shape.columns)
 
-def run_hive(statements: list[str], state: Path) -> list[str]:
-    settings = [
-        "hive.exec.dynamic.partition.mode=nonstrict",
-        # Each of these would add a job to every INSERT.
-        "hive.merge.mapfiles=false",
-        "hive.stats.autogather=false",
-        "hive.stats.column.autogather=false",
-    ]
-    state.mkdir(exist_ok=True)
-    file = state / "script.sql"
-    file.write_text("".join(f"{each};\n" for each in [f"SET {s}" for s in settings] + statements))
-    done = subprocess.run(
-        [HIVE, "-S", "--hiveconf", "hive.metastore.uris=thrift://127.0.0.1:9083", "-f", file],
-        cwd=state,
-        env=os.environ | {"HIVE_STATE": str(state)},
-        capture_output=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr.decode(errors="replace")[-4000:]
-    return done.stdout.decode(errors="replace").split("\n")
+    @cached_property
+    def hive_run(self) -> subprocess.CompletedProcess[str]:
+        """Hive is slow to start, so it writes and reads all of its tables in one run."""
+        script = []
+        for shape in SHAPES:
+            if shape.writer == "hive":
+                script += [*self.script(shape), f"SELECT '{shape}', t.* FROM {self.name(shape)} t"]
+        return run_hive(script, self.folder / "hive-state")

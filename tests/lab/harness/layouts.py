@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from .filters import Filter, filters_on
 from .samples import ICEBERG_COLUMNS, Column, definitions, values
 
 # Three commits, so that a filter has files and manifests to skip.
@@ -17,10 +16,6 @@ def of_type(*prefixes: str) -> list[Column]:
 class Layout:
     transform: str
     sources: list[Column]
-
-    @property
-    def filters(self) -> list[Filter]:
-        return filters_on(self.sources)
 
     def create(self, table: object) -> str:
         fields = ", ".join(self.transform.format(column.name) for column in self.sources)

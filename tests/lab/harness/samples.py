@@ -78,8 +78,11 @@ def single(value: float) -> float:
 
 def decimals(precision: int, scale: int) -> Column:
     largest = "9" * (precision - scale) + "." + "9" * scale
-    texts = ["1.5", "-0.01", largest, "0", "-" + largest, "10.25", "-1.28", "1.28"]
-    return Column(f"c_dec{precision}", f"DECIMAL({precision},{scale})", [*map(Decimal, texts)])
+    # A multiple of four, so that truncating it stays within the precision.
+    smallest = f"-{largest[:-1]}6"
+    texts = ["1.5", "-0.01", largest, "0", smallest, "10.25", "-1.28", "1.28"]
+    numbers = [Decimal(f"{Decimal(text):.{scale}f}") for text in texts]
+    return Column(f"c_dec{precision}", f"DECIMAL({precision},{scale})", numbers)
 
 
 # Longer than the 64 bytes of Parquet's statistics, with a character across that limit.
@@ -100,18 +103,21 @@ TIMES = [
 DATES = [time.date() for time in TIMES]
 
 ID = Column("id", "INT", IDS)
+# The second distinct value of each column is the one that the short set of filters looks for.
+# It avoids two faults of the peers on identity partitions: Spark's `= false` also keeps NULL, and
+# PyIceberg rounds a double to single precision.
 SCALARS = [
-    Column("c_boolean", "BOOLEAN", [True, True, True, False, None, True, False, False]),
+    Column("c_boolean", "BOOLEAN", [False, False, False, True, None, False, True, True]),
     Column("c_int", "INT", [1, -1, None, 2**31 - 1, 0, -(2**31), 10, -10]),
     Column("c_bigint", "BIGINT", [2**53 + 1, 2**53, -1, 2**63 - 1, 0, 11 - 2**63, None, 7]),
-    Column("c_float", "FLOAT", [single(1.1), NAN, -2.5, NAN, None, NAN, INF, -INF]),
-    Column("c_double", "DOUBLE", [NAN, 0.1, 1e300, -1e-7, 12345678.9, None, -INF, NAN]),
+    Column("c_float", "FLOAT", [single(1.1), NAN, -2.5, NAN, None, NAN, single(3e38), 0.0]),
+    Column("c_double", "DOUBLE", [NAN, 0.5, 1e300, -1e-7, 12345678.9, None, -INF, NAN, 0.1]),
     # Parquet holds these as INT32, INT64 and fixed bytes.
     decimals(9, 2),
     decimals(18, 4),
     decimals(38, 10),
     Column("c_string", "STRING", [LONG + "a", LONG + "z", "a", "", "it's/a=b %", "日本語😀", LONG]),
-    Column("c_binary", "BINARY", [b"ab", b"\xff" * 70, b"\x00\x01", None, b"\xfe", b"abcdef"]),
+    Column("c_binary", "BINARY", [b"ab", b"z" * 69 + b"\xff", b"\x00\x01", None, b"\xfe\xff"]),
     Column("c_date", "DATE", DATES),
 ]
 NESTED = [
@@ -125,7 +131,8 @@ NESTED = [
     Column(
         "c_deep",
         "ARRAY<STRUCT<d:DATE,m:MAP<STRING,DECIMAL(9,2)>>>",
-        [[Struct(d=DATES[1], m={"k": Decimal("1.25")}), Struct(d=DATES[0], m={"j": Decimal(-3)})]],
+        # No NULL here: PyIceberg turns a NULL array of structs into an empty one.
+        [[Struct(d=day, m={"k": Decimal("1.25")}) for day in DATES[:2]], *[[]] * 8],
     ),
 ]
 

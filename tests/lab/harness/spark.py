@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any, Self
 
 from pyspark.sql import SparkSession
@@ -49,8 +50,10 @@ class Spark:
         return normalize(row.asDict(recursive=True) for row in found)
 
     def matches(self, table: str, filters: Sequence[Filter]) -> dict[str, list[int]]:
-        # One job, in which each branch still prunes by its own filter.
-        found = self.query(" UNION ALL ".join(f.query(n, table) for n, f in enumerate(filters)))
+        # Each branch prunes by its own filter. A union saves jobs, but a long one plans slowly.
+        queries = (each.query(n, table) for n, each in enumerate(filters))
+        unions = (" UNION ALL ".join(batch) for batch in batched(queries, 5, strict=False))
+        found = [row for union in unions for row in self.query(union)]
         return {
             each.sql: sorted(row for label, row in found if label == n)
             for n, each in enumerate(filters)
