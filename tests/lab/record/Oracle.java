@@ -31,7 +31,7 @@ abstract class Oracle {
                 } else {
                     body = run(new String(Base64.getDecoder().decode(request), UTF_8));
                 }
-            } catch (Exception | AssertionError | StackOverflowError failure) {
+            } catch (Throwable failure) {
                 status = "error";
                 body = failure.toString().getBytes(UTF_8);
             }
