@@ -50,7 +50,8 @@ impl Warehouse {
     /// The text in the first column of each row. A warehouse that does not exist yet has no rows.
     pub(crate) async fn query(&self, sql: &'static str, parameters: &[&str]) -> Result<Vec<String>> {
         let parameters: Vec<String> = parameters.iter().map(|&text| text.to_owned()).collect();
-        let found = self.with(false, move |connection| Ok(texts(connection, sql, rusqlite::params_from_iter(parameters))?));
+        let found =
+            self.with(false, move |connection| Ok(texts(connection, sql, rusqlite::params_from_iter(parameters))?));
         Ok(found.await?.unwrap_or_default())
     }
 
@@ -78,9 +79,10 @@ impl Warehouse {
             connection.as_mut().map(work).transpose()
         });
         outcome.await?.map_err(|error| match error {
-            Error::Service(cause) => {
-                Error::Service(format!("cannot use the warehouse {}: {cause}; check --warehouse", self.folder.display()))
-            }
+            Error::Service(cause) => Error::Service(format!(
+                "cannot use the warehouse {}: {cause}; check --warehouse",
+                self.folder.display()
+            )),
             other => other,
         })
     }

@@ -59,12 +59,23 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn new(context: &'a Context, name: &'a str, arguments: impl Into<Vec<Typed>>) -> Self {
         let arguments = arguments.into();
-        Self { context, name, arguments, argument_names: Vec::new(), distinct: false, filter: None, ignore_nulls: false, window: None, lambda_depth: 0 }
+        Self {
+            context,
+            name,
+            arguments,
+            argument_names: Vec::new(),
+            distinct: false,
+            filter: None,
+            ignore_nulls: false,
+            window: None,
+            lambda_depth: 0,
+        }
     }
 
     /// Calls the function of this name.
     pub fn run(self) -> Result<Typed> {
-        let function = crate::find(self.name).ok_or_else(|| plan_datafusion_err!("there is no function `{}`", self.name))?;
+        let function =
+            crate::find(self.name).ok_or_else(|| plan_datafusion_err!("there is no function `{}`", self.name))?;
         function.build(self)
     }
 
@@ -123,7 +134,9 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn constant_text(&self, index: usize) -> Result<&str> {
-        self.arguments[index].as_text().ok_or_else(|| plan_datafusion_err!("argument {} of {} must be a constant string", index + 1, self.name))
+        self.arguments[index]
+            .as_text()
+            .ok_or_else(|| plan_datafusion_err!("argument {} of {} must be a constant string", index + 1, self.name))
     }
 
     pub(crate) fn constant_integer(&self, index: usize) -> Result<i64> {
@@ -157,13 +170,23 @@ impl<'a> Call<'a> {
 
     /// A function of whole arrays. What `compute` captures may depend only on the call's name, types and constants.
     #[track_caller]
-    pub(crate) fn kernel(&self, arguments: impl Into<Vec<Typed>>, ty: Type, compute: impl Fn(&Arguments) -> Result<ArrayRef> + Send + Sync + 'static) -> Typed {
+    pub(crate) fn kernel(
+        &self,
+        arguments: impl Into<Vec<Typed>>,
+        ty: Type,
+        compute: impl Fn(&Arguments) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Typed {
         kernel::apply(self.identity(), Volatility::Immutable, arguments.into(), ty, Box::new(compute))
     }
 
     /// Like [`Self::kernel`], for a function that must run for each row, where it stands.
     #[track_caller]
-    pub(crate) fn volatile(&self, arguments: impl Into<Vec<Typed>>, ty: Type, compute: impl Fn(&Arguments) -> Result<ArrayRef> + Send + Sync + 'static) -> Typed {
+    pub(crate) fn volatile(
+        &self,
+        arguments: impl Into<Vec<Typed>>,
+        ty: Type,
+        compute: impl Fn(&Arguments) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Typed {
         kernel::apply(self.identity(), Volatility::Volatile, arguments.into(), ty, Box::new(compute))
     }
 
@@ -180,17 +203,25 @@ impl<'a> Call<'a> {
 
     /// A function of DataFusion's or of `datafusion-spark`'s, with casts between its layouts and ours.
     pub(crate) fn native(&self, function: Arc<ScalarUDF>, arguments: Vec<Typed>, ty: Type) -> Result<Typed> {
-        let given: Vec<FieldRef> = arguments.iter().map(|argument| Arc::new(Field::new("", argument.ty.arrow(), true))).collect();
+        let given: Vec<FieldRef> =
+            arguments.iter().map(|argument| Arc::new(Field::new("", argument.ty.arrow(), true))).collect();
         let Ok(taken) = fields_with_udf(&given, function.as_ref()) else {
-            return plan_err!("{} cannot take ({})", self.name, arguments.iter().map(|argument| &argument.ty).format(", "));
+            return plan_err!(
+                "{} cannot take ({})",
+                self.name,
+                arguments.iter().map(|argument| &argument.ty).format(", ")
+            );
         };
-        let arguments = arguments.into_iter().zip(&taken).map(|(argument, field)| match argument.ty.arrow() == *field.data_type() {
-            true => argument.expr,
-            false => Typed::new(cast(argument.expr, field.data_type().clone()), argument.ty).expr,
+        let arguments = arguments.into_iter().zip(&taken).map(|(argument, field)| {
+            match argument.ty.arrow() == *field.data_type() {
+                true => argument.expr,
+                false => Typed::new(cast(argument.expr, field.data_type().clone()), argument.ty).expr,
+            }
         });
         let arguments = arguments.collect_vec();
         let constants = arguments.iter().map(Expr::as_literal).collect_vec();
-        let result = function.return_field_from_args(ReturnFieldArgs { arg_fields: &taken, scalar_arguments: &constants })?;
+        let result =
+            function.return_field_from_args(ReturnFieldArgs { arg_fields: &taken, scalar_arguments: &constants })?;
         let call = Typed::new(function.call(arguments), ty.clone());
         Ok(if *result.data_type() == ty.arrow() { call } else { Typed::new(cast(call.expr, ty.arrow()), ty) })
     }

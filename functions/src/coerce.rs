@@ -16,7 +16,9 @@ pub fn cast(context: &Context, value: Typed, to: &Type) -> Result<Typed> {
     let is_relabelling = match (&from, to) {
         (Type::Varchar(_), Type::String) => true,
         (Type::Char(_), Type::String) => context.is_hive(),
-        (Type::Varchar(shorter), Type::Varchar(longer)) | (Type::Char(shorter), Type::Char(longer)) => shorter <= longer,
+        (Type::Varchar(shorter), Type::Varchar(longer)) | (Type::Char(shorter), Type::Char(longer)) => {
+            shorter <= longer
+        }
         _ => from == *to,
     };
     if is_relabelling {
@@ -38,7 +40,9 @@ pub fn cast(context: &Context, value: Typed, to: &Type) -> Result<Typed> {
     }
     let (name, target) = (format!("cast_to_{to}"), to.clone());
     let call = Call::new(context, &name, [Typed::null(from.clone())]);
-    Ok(call.kernel([value], to.clone(), move |arguments| Ok(kernels::cast(&arguments.arrays[0], &from, &target, semantics)?)))
+    Ok(call.kernel([value], to.clone(), move |arguments| {
+        Ok(kernels::cast(&arguments.arrays[0], &from, &target, semantics)?)
+    }))
 }
 
 /// Whether a function that takes `to` accepts `from`.
@@ -48,7 +52,12 @@ pub fn is_implicit(from: &Type, to: &Type) -> bool {
         (Type::Array(from), Type::Array(to)) => is_implicit(from, to),
         _ if from == to => true,
         _ if from.is_nested() || to.is_nested() => false,
-        _ => from.is_text() || to.is_text() || (from.is_numeric() && to.is_numeric()) || (from.is_temporal() && to.is_temporal()),
+        _ => {
+            from.is_text()
+                || to.is_text()
+                || (from.is_numeric() && to.is_numeric())
+                || (from.is_temporal() && to.is_temporal())
+        }
     }
 }
 
@@ -68,7 +77,9 @@ pub(crate) fn wider_number(left: &Type, right: &Type, dialect: Dialect) -> Type 
             Type::Decimal(MAX_PRECISION.min(whole + scale), scale)
         }
         (Some(left_digits), Some(right_digits)) => if left_digits >= right_digits { left } else { right }.clone(),
-        _ if *left == Type::Double || *right == Type::Double || (has_decimal && dialect == Dialect::Spark) => Type::Double,
+        _ if *left == Type::Double || *right == Type::Double || (has_decimal && dialect == Dialect::Spark) => {
+            Type::Double
+        }
         _ => Type::Float,
     }
 }
@@ -87,9 +98,14 @@ pub fn common(left: &Type, right: &Type, dialect: Dialect) -> Option<Type> {
         (Instant, other) | (other, Instant) if other.is_temporal() => Instant,
         (Date, Timestamp) | (Timestamp, Date) => Timestamp,
         (Array(left), Array(right)) => Type::array(common(left, right, dialect)?),
-        (Map(left_key, left), Map(right_key, right)) => Type::map(common(left_key, right_key, dialect)?, common(left, right, dialect)?),
+        (Map(left_key, left), Map(right_key, right)) => {
+            Type::map(common(left_key, right_key, dialect)?, common(left, right, dialect)?)
+        }
         (Struct(left), Struct(right)) if left.len() == right.len() => {
-            let fields = left.iter().zip(right.iter()).map(|((name, left), (_, right))| Some((name.clone(), common(left, right, dialect)?)));
+            let fields = left
+                .iter()
+                .zip(right.iter())
+                .map(|((name, left), (_, right))| Some((name.clone(), common(left, right, dialect)?)));
             Struct(fields.collect::<Option<_>>()?)
         }
         _ => return None,
@@ -99,7 +115,8 @@ pub fn common(left: &Type, right: &Type, dialect: Dialect) -> Option<Type> {
 /// The common type of all the types.
 pub fn common_of<'a>(context: &Context, types: impl IntoIterator<Item = &'a Type>) -> Result<Type> {
     types.into_iter().try_fold(Type::Null, |so_far, ty| {
-        common(&so_far, ty, context.semantics.dialect).ok_or_else(|| plan_datafusion_err!("{so_far} and {ty} have no common type; cast one of them"))
+        common(&so_far, ty, context.semantics.dialect)
+            .ok_or_else(|| plan_datafusion_err!("{so_far} and {ty} have no common type; cast one of them"))
     })
 }
 
@@ -126,7 +143,10 @@ pub fn comparable(left: &Type, right: &Type, dialect: Dialect) -> Option<Type> {
         (Boolean, other) | (other, Boolean) if other.is_numeric() => other.clone(),
         (Timestamp, other) | (other, Timestamp) if other.is_numeric() && is_hive => Double,
         (Struct(left), Struct(right)) if left.len() == right.len() => {
-            let fields = left.iter().zip(right.iter()).map(|((name, left), (_, right))| Some((name.clone(), comparable(left, right, dialect)?)));
+            let fields = left
+                .iter()
+                .zip(right.iter())
+                .map(|((name, left), (_, right))| Some((name.clone(), comparable(left, right, dialect)?)));
             Struct(fields.collect::<Option<_>>()?)
         }
         _ => return common(left, right, dialect),

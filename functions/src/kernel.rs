@@ -7,7 +7,9 @@ use std::panic::Location;
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature, Volatility};
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature, Volatility,
+};
 use hiveql_types::Type;
 
 use crate::{Result, Typed};
@@ -52,7 +54,13 @@ struct Kernel {
     compute: Compute,
 }
 
-pub(crate) fn apply(identity: Identity, volatility: Volatility, arguments: Vec<Typed>, ty: Type, compute: Compute) -> Typed {
+pub(crate) fn apply(
+    identity: Identity,
+    volatility: Volatility,
+    arguments: Vec<Typed>,
+    ty: Type,
+    compute: Compute,
+) -> Typed {
     let shape = if arguments.is_empty() { TypeSignature::Nullary } else { TypeSignature::Any(arguments.len()) };
     let kernel = Kernel { identity, result: ty.arrow(), signature: Signature::new(shape, volatility), compute };
     Typed::new(ScalarUDF::new_from_impl(kernel).call(arguments.into_iter().map(|argument| argument.expr).collect()), ty)

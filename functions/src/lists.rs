@@ -58,12 +58,17 @@ pub struct Picks {
 
 impl Picks {
     /// `pick` gives a row's indexes, where `None` stands for a NULL element, or `None` for a NULL row.
-    pub fn new<P: Into<Option<usize>>, I: IntoIterator<Item = P>>(rows: usize, mut pick: impl FnMut(usize) -> Option<I>) -> Result<Self> {
+    pub fn new<P: Into<Option<usize>>, I: IntoIterator<Item = P>>(
+        rows: usize,
+        mut pick: impl FnMut(usize) -> Option<I>,
+    ) -> Result<Self> {
         let (mut indexes, mut offsets, mut nulls) = (UInt32Array::builder(rows), vec![0], NullBufferBuilder::new(rows));
         for row in 0..rows {
             let picked = pick(row);
             nulls.append(picked.is_some());
-            indexes.extend(picked.into_iter().flatten().take(MOST_ELEMENTS).map(|index| index.into().map(|index| index as u32)));
+            indexes.extend(
+                picked.into_iter().flatten().take(MOST_ELEMENTS).map(|index| index.into().map(|index| index as u32)),
+            );
             if indexes.values_slice().len() >= MOST_ELEMENTS {
                 return exec_err!("the arrays would hold more than {MOST_ELEMENTS} elements");
             }
@@ -111,12 +116,15 @@ pub fn chained(arrays: &[ArrayRef]) -> Result<(ArrayRef, Vec<usize>)> {
 
 /// Each value as bytes that compare and hash as the value does, with NULL first.
 pub fn sort_keys(values: &ArrayRef) -> Result<Rows> {
-    Ok(RowConverter::new(vec![SortField::new(values.data_type().clone())])?.convert_columns(std::slice::from_ref(values))?)
+    Ok(RowConverter::new(vec![SortField::new(values.data_type().clone())])?
+        .convert_columns(std::slice::from_ref(values))?)
 }
 
 /// Tells whether the value at an index equals a row's `wanted`, which may be a constant. NULL equals nothing.
 pub fn matcher(values: &ArrayRef, wanted: &ArrayRef) -> Result<impl Fn(usize, usize) -> bool + use<>> {
     let (compare, nulls) = (make_comparator(values, wanted, SortOptions::default())?, wanted.logical_nulls());
     let mask = if wanted.len() == 1 { 0 } else { usize::MAX };
-    Ok(move |index, row: usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row & mask)) && compare(index, row & mask).is_eq())
+    Ok(move |index, row: usize| {
+        nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row & mask)) && compare(index, row & mask).is_eq()
+    })
 }

@@ -170,7 +170,12 @@ impl<'a, T: Sql> Reader<'a, T> {
         let Some(typed) = array.as_any().downcast_ref() else {
             return datafusion::common::internal_err!("expected {}, got {}", T::sql_type(), array.data_type());
         };
-        Ok(Self { array: typed, nulls: array.nulls(), mask: if array.len() == 1 { 0 } else { usize::MAX }, marker: PhantomData })
+        Ok(Self {
+            array: typed,
+            nulls: array.nulls(),
+            mask: if array.len() == 1 { 0 } else { usize::MAX },
+            marker: PhantomData,
+        })
     }
 
     #[inline]

@@ -85,11 +85,19 @@ impl Listing {
     pub fn build(&self, call: Call) -> Result<Typed> {
         let (name, count) = (self.name, call.arguments.len());
         if !self.function.arity().contains(&count) {
-            return plan_err!("{name} cannot take {count} argument{}; its form is {}", if count == 1 { "" } else { "s" }, self.usage());
+            return plan_err!(
+                "{name} cannot take {count} argument{}; its form is {}",
+                if count == 1 { "" } else { "s" },
+                self.usage()
+            );
         }
         match self.kind {
-            Kind::Scalar | Kind::Generator if call.window.is_some() || call.distinct || call.filter.is_some() || call.ignore_nulls => {
-                plan_err!("{name} is not an aggregate or window function, so it takes no DISTINCT, FILTER, IGNORE NULLS or OVER")
+            Kind::Scalar | Kind::Generator
+                if call.window.is_some() || call.distinct || call.filter.is_some() || call.ignore_nulls =>
+            {
+                plan_err!(
+                    "{name} is not an aggregate or window function, so it takes no DISTINCT, FILTER, IGNORE NULLS or OVER"
+                )
             }
             Kind::Window if call.window.is_none() => plan_err!("{name} is a window function, and needs an OVER clause"),
             Kind::Window if call.distinct || call.filter.is_some() => plan_err!("{name} takes no DISTINCT or FILTER"),
@@ -98,7 +106,8 @@ impl Listing {
     }
 }
 
-static BY_NAME: LazyLock<HashMap<&str, Listing>> = LazyLock::new(|| listings().map(|listing| (listing.name, listing)).collect());
+static BY_NAME: LazyLock<HashMap<&str, Listing>> =
+    LazyLock::new(|| listings().map(|listing| (listing.name, listing)).collect());
 
 fn listings() -> impl Iterator<Item = Listing> {
     FAMILIES.iter().flat_map(|&(_, kind, functions)| {

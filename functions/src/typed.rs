@@ -28,9 +28,11 @@ impl Typed {
             Expr::Not(_) | Expr::IsNull(_) | Expr::IsNotNull(_) => true,
             _ => false,
         };
-        let stop_at_variable =
-            |child: &Expr| Ok(if matches!(child, Expr::Literal(..)) { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop });
-        let is_constant = is_operation && matches!(expr.apply_children(stop_at_variable), Ok(TreeNodeRecursion::Continue));
+        let stop_at_variable = |child: &Expr| {
+            Ok(if matches!(child, Expr::Literal(..)) { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Stop })
+        };
+        let is_constant =
+            is_operation && matches!(expr.apply_children(stop_at_variable), Ok(TreeNodeRecursion::Continue));
         match is_constant.then(|| evaluate(&expr)) {
             Some(Ok(value)) => Self::literal(value, ty),
             _ => Self { expr, ty },

@@ -10,22 +10,44 @@ use crate::table::{Function, function};
 use crate::{Call, Result, Typed, Window, coerce};
 
 pub const FUNCTIONS: &[Function] = &[
-    function("row_number()", "The row's place in its partition, from 1.", |call| counter(&call, row_number::row_number_udwf(), Vec::new())),
-    function("rank([ignored, ...])", "The place of the row's first peer.", |call| counter(&call, rank::rank_udwf(), Vec::new())),
-    function("dense_rank([ignored, ...])", "The place of the row's group of peers.", |call| counter(&call, rank::dense_rank_udwf(), Vec::new())),
-    function("percent_rank([ignored, ...])", "`(rank - 1) / (rows - 1)`.", |call| over(&call, rank::percent_rank_udwf(), Vec::new(), Type::Double)),
-    function("cume_dist([ignored, ...])", "The share of rows up to the row's last peer.", |call| over(&call, cume_dist::cume_dist_udwf(), Vec::new(), Type::Double)),
-    function("ntile(count)", "Which of `count` nearly equal groups holds the row.", |call| counter(&call, ntile::ntile_udwf(), vec![positive(&call, 0)?])),
-    function("lag(value[, rows, default])", "The value that many rows earlier.", |call| neighbour(call, lead_lag::lag_udwf())),
-    function("lead(value[, rows, default])", "The value that many rows later.", |call| neighbour(call, lead_lag::lead_udwf())),
+    function("row_number()", "The row's place in its partition, from 1.", |call| {
+        counter(&call, row_number::row_number_udwf(), Vec::new())
+    }),
+    function("rank([ignored, ...])", "The place of the row's first peer.", |call| {
+        counter(&call, rank::rank_udwf(), Vec::new())
+    }),
+    function("dense_rank([ignored, ...])", "The place of the row's group of peers.", |call| {
+        counter(&call, rank::dense_rank_udwf(), Vec::new())
+    }),
+    function("percent_rank([ignored, ...])", "`(rank - 1) / (rows - 1)`.", |call| {
+        over(&call, rank::percent_rank_udwf(), Vec::new(), Type::Double)
+    }),
+    function("cume_dist([ignored, ...])", "The share of rows up to the row's last peer.", |call| {
+        over(&call, cume_dist::cume_dist_udwf(), Vec::new(), Type::Double)
+    }),
+    function("ntile(count)", "Which of `count` nearly equal groups holds the row.", |call| {
+        counter(&call, ntile::ntile_udwf(), vec![positive(&call, 0)?])
+    }),
+    function("lag(value[, rows, default])", "The value that many rows earlier.", |call| {
+        neighbour(call, lead_lag::lag_udwf())
+    }),
+    function("lead(value[, rows, default])", "The value that many rows later.", |call| {
+        neighbour(call, lead_lag::lead_udwf())
+    }),
     function("nth_value(value, place)", "The value in that row of the frame, from 1.", |call| {
         over(&call, nth_value::nth_value_udwf(), vec![call.get(0), positive(&call, 1)?], call.ty(0).clone())
     }),
 ];
 
 /// A function over the call's window.
-pub(crate) fn over(call: &Call, function: impl Into<WindowFunctionDefinition>, arguments: Vec<Typed>, ty: Type) -> Result<Typed> {
-    let Window { partition_by, order_by, frame } = call.window.clone().ok_or_else(|| plan_datafusion_err!("{} needs an OVER clause", call.name))?;
+pub(crate) fn over(
+    call: &Call,
+    function: impl Into<WindowFunctionDefinition>,
+    arguments: Vec<Typed>,
+    ty: Type,
+) -> Result<Typed> {
+    let Window { partition_by, order_by, frame } =
+        call.window.clone().ok_or_else(|| plan_datafusion_err!("{} needs an OVER clause", call.name))?;
     let params = WindowFunctionParams {
         args: arguments.into_iter().map(|argument| argument.expr).collect(),
         partition_by,
@@ -52,7 +74,11 @@ fn positive(call: &Call, index: usize) -> Result<Typed> {
 fn neighbour(call: Call, function: Arc<WindowUDF>) -> Result<Typed> {
     let call = call.or(1, 1).or(2, Typed::null(Type::Null));
     let rows = Typed::from(call.constant_integer(1)?.clamp(i32::MIN.into(), i32::MAX.into()));
-    let ty = if call.is_hive() && *call.ty(0) != Type::Null { call.ty(0).clone() } else { coerce::common_of(call.context, [call.ty(0), call.ty(2)])? };
+    let ty = if call.is_hive() && *call.ty(0) != Type::Null {
+        call.ty(0).clone()
+    } else {
+        coerce::common_of(call.context, [call.ty(0), call.ty(2)])?
+    };
     let (value, default) = (call.cast(call.get(0), &ty)?, call.cast(call.get(2), &ty)?);
     if default.constant().is_some() {
         return over(&call, function, vec![value, rows, default], ty);

@@ -165,7 +165,13 @@ pub fn base64(text: &[u8]) -> Option<Vec<u8>> {
     const DECODER: GeneralPurpose =
         GeneralPurpose::new(&base64::alphabet::STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
     let letters = text.iter().take_while(|byte| **byte != b'=').filter(|byte| !byte.is_ascii_whitespace());
-    let mut letters: Vec<u8> = letters.map(|&byte| match byte { b'-' => b'+', b'_' => b'/', other => other }).collect();
+    let mut letters: Vec<u8> = letters
+        .map(|&byte| match byte {
+            b'-' => b'+',
+            b'_' => b'/',
+            other => other,
+        })
+        .collect();
     // A lone last letter holds no whole byte.
     let lone = letters.len() % 4 == 1;
     letters.pop_if(|last| lone && (last.is_ascii_alphanumeric() || b"+/".contains(last)));

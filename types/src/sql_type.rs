@@ -132,6 +132,17 @@ impl Type {
         }
     }
 
+    /// The type's name as that system prints it.
+    pub fn name_in(&self, dialect: crate::Dialect) -> String {
+        match dialect {
+            crate::Dialect::Hive => self.to_string(),
+            crate::Dialect::Spark => self
+                .to_string()
+                .replace("timestamp", "timestamp_ntz")
+                .replace("timestamp_ntz with local time zone", "timestamp"),
+        }
+    }
+
     pub fn arrow(&self) -> DataType {
         match self {
             Self::Null => DataType::Null,

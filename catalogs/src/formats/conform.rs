@@ -40,7 +40,9 @@ impl Wanted {
         let children = match ty {
             Type::Array(element) => vec![Self::by_name(name, 0, element)],
             Type::Map(key, value) => vec![Self::by_name(name, 0, key), Self::by_name(name, 1, value)],
-            _ => ty.fields().iter().enumerate().map(|(position, (name, ty))| Self::by_name(name, position, ty)).collect(),
+            _ => {
+                ty.fields().iter().enumerate().map(|(position, (name, ty))| Self::by_name(name, position, ty)).collect()
+            }
         };
         Self { name: name.to_owned(), file_names: vec![name.to_owned()], id: None, position, ty: ty.clone(), children }
     }
@@ -94,8 +96,12 @@ impl Conversion {
             }
             (DataType::Union(fields, UnionMode::Sparse), Type::Union(variants)) if fields.len() == variants.len() => {
                 let union = array.as_union();
-                let tags: ArrayRef = Arc::new(Int32Array::from_iter_values(union.type_ids().iter().map(|&tag| tag.into())));
-                let values = fields.iter().zip(&wanted.children[1..]).map(|((tag, _), child)| self.apply(union.child(tag), child));
+                let tags: ArrayRef =
+                    Arc::new(Int32Array::from_iter_values(union.type_ids().iter().map(|&tag| tag.into())));
+                let values = fields
+                    .iter()
+                    .zip(&wanted.children[1..])
+                    .map(|((tag, _), child)| self.apply(union.child(tag), child));
                 let fields = std::iter::once(Ok(tags)).chain(values).try_collect()?;
                 struct_array(&wanted.ty, fields, array.logical_nulls(), array.len())?
             }
@@ -112,10 +118,13 @@ impl Conversion {
                 return Ok(Arc::new(array.as_fixed_size_binary().iter().map(text).collect::<StringViewArray>()));
             }
             (DataType::Timestamp(TimeUnit::Nanosecond, zone), from) => {
-                let micros: TimestampMicrosecondArray = array.as_primitive::<TimestampNanosecondType>().unary(|nanos| nanos.div_euclid(1000));
+                let micros: TimestampMicrosecondArray =
+                    array.as_primitive::<TimestampNanosecondType>().unary(|nanos| nanos.div_euclid(1000));
                 (cast::relabel(&micros.with_timezone_opt(zone.clone()), &from)?, from)
             }
-            (_, Type::Binary) if to.is_text() => (cast_with_options(array, &DataType::Utf8View, &strict)?, Type::String),
+            (_, Type::Binary) if to.is_text() => {
+                (cast_with_options(array, &DataType::Utf8View, &strict)?, Type::String)
+            }
             (_, from) if from.is_nested() || (to.is_nested() && from != Type::Null) || !cast::is_allowed(&from, to) => {
                 return Err(Error::Invalid(format!("its column `{name}` holds {from}, but the table declares {to}")));
             }
@@ -156,7 +165,8 @@ impl Conversion {
 
 /// An Arrow type with each of its leaves replaced, in order.
 pub(super) fn map_leaves(ty: &DataType, replace: &mut dyn FnMut(&DataType) -> DataType) -> DataType {
-    let mut field = |field: &FieldRef| Arc::new(field.as_ref().clone().with_data_type(map_leaves(field.data_type(), replace)));
+    let mut field =
+        |field: &FieldRef| Arc::new(field.as_ref().clone().with_data_type(map_leaves(field.data_type(), replace)));
     match ty {
         DataType::List(element) => DataType::List(field(element)),
         DataType::Map(entries, sorted) => DataType::Map(field(entries), *sorted),

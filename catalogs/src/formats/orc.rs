@@ -43,8 +43,17 @@ impl Format for Orc {
         let (metadata, is_hybrid) = read_tail(&request.file, request.size).await?;
         let columns = metadata.root_data_type().children();
         let names: Fields = columns.iter().map(|column| Field::new(column.name(), DataType::Null, true)).collect();
-        if names.iter().map(|field| field.name()).eq(["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]) {
-            return Err(Error::Unsupported("it belongs to a transactional (ACID) table, which is not supported yet".into()));
+        if names.iter().map(|field| field.name()).eq([
+            "operation",
+            "originalTransaction",
+            "bucket",
+            "rowId",
+            "currentTransaction",
+            "row",
+        ]) {
+            return Err(Error::Unsupported(
+                "it belongs to a transactional (ACID) table, which is not supported yet".into(),
+            ));
         }
         let is_unnamed = |name: &str| name.strip_prefix("_col").is_some_and(|digits| digits.parse::<u32>().is_ok());
         let by_position = self.by_position || names.iter().all(|field| is_unnamed(field.name()));
@@ -54,13 +63,21 @@ impl Format for Orc {
         };
         let found: Vec<Option<usize>> = request.columns.iter().map(find).try_collect()?;
         let roots = found.iter().flatten().copied().sorted().dedup().collect_vec();
-        let mask = ProjectionMask::roots(metadata.root_data_type(), roots.iter().map(|&root| columns[root].data_type().column_index()));
+        let mask = ProjectionMask::roots(
+            metadata.root_data_type(),
+            roots.iter().map(|&root| columns[root].data_type().column_index()),
+        );
         let stripes = metadata.stripe_metadatas().iter().filter(|stripe| request.range.contains(&stripe.offset()));
         let stripes = stripes.cloned().collect_vec();
         let reader = Arc::new(Reader {
             projected: metadata.root_data_type().project(&mask),
             found: found.iter().map(|root| roots.binary_search(root.as_ref()?).ok()).collect(),
-            conversion: Conversion { owner: Owner::Hive, semantics: self.semantics, hybrid_dates: is_hybrid, hybrid_timestamps: is_hybrid },
+            conversion: Conversion {
+                owner: Owner::Hive,
+                semantics: self.semantics,
+                hybrid_dates: is_hybrid,
+                hybrid_timestamps: is_hybrid,
+            },
             metadata,
             request,
         });
@@ -73,7 +90,8 @@ async fn read_tail(file: &File, size: u64) -> Result<(FileMetadata, bool)> {
     let not_orc = || Error::Invalid("it is not an ORC file, or is cut short".into());
     let mut tail = file.read_range(size.saturating_sub(TAIL_GUESS)..size).await?;
     let script_size = usize::from(*tail.last().ok_or_else(not_orc)?) + 1;
-    let script = tail.len().checked_sub(script_size).and_then(|start| PostScript::decode(&tail[start..tail.len() - 1]).ok());
+    let script =
+        tail.len().checked_sub(script_size).and_then(|start| PostScript::decode(&tail[start..tail.len() - 1]).ok());
     let script = script.filter(|script| script.footer_length.is_some()).ok_or_else(not_orc)?;
     let needed = script.footer_length().saturating_add(script.metadata_length()).saturating_add(script_size as u64);
     if needed > tail.len() as u64 {
@@ -113,19 +131,25 @@ impl Reader {
         }
         let mut fetched = self.fetch(&stripe).await?;
         let stripe = Stripe::new(&mut fetched, &self.metadata, &self.projected, &stripe)?;
-        let fields = self.projected.children().iter().map(|column| old::Field::new(column.name(), decoded_type(column.data_type()), true));
+        let fields = self
+            .projected
+            .children()
+            .iter()
+            .map(|column| old::Field::new(column.name(), decoded_type(column.data_type()), true));
         let batches = NaiveStripeDecoder::new(stripe, Arc::new(old::Schema::new(fields.collect_vec())), batch_size)?;
         Ok(Box::pin(stream::iter(batches).map(move |batch| {
             let batch = batch?;
             let columns = batch.columns().iter().zip(self.projected.children());
-            let columns = columns.map(|(array, column)| restore_timestamps(bridge::from_orc(array)?, column.data_type()));
+            let columns =
+                columns.map(|(array, column)| restore_timestamps(bridge::from_orc(array)?, column.data_type()));
             self.convert(&columns.collect::<Result<Vec<_>>>()?, batch.num_rows())
         })))
     }
 
     fn convert(&self, arrays: &[ArrayRef], rows: usize) -> Result<Decoded> {
         let columns = self.request.columns.iter().zip(&self.found);
-        let columns = columns.map(|(wanted, found)| self.conversion.column(found.map(|index| &arrays[index]), wanted, rows));
+        let columns =
+            columns.map(|(wanted, found)| self.conversion.column(found.map(|index| &arrays[index]), wanted, rows));
         Ok(Decoded { rows, columns: columns.try_collect()? })
     }
 
@@ -144,16 +168,19 @@ impl Reader {
         }
         let pieces = self.request.file.read_ranges(&ranges).await?;
         // The library knows only the names in the zone database. A fixed offset does not change a clock's reading.
-        footer.writer_timezone = match footer.writer_timezone.as_deref().map(str::parse).transpose().map_err(Error::Invalid)? {
-            Some(Zone::Named(zone)) => Some(zone.name().to_owned()),
-            _ => None,
-        };
+        footer.writer_timezone =
+            match footer.writer_timezone.as_deref().map(str::parse).transpose().map_err(Error::Invalid)? {
+                Some(Zone::Named(zone)) => Some(zone.name().to_owned()),
+                _ => None,
+            };
         let mut footer = footer.encode_to_vec();
         if self.metadata.compression().is_some() {
             let stored_as_is = (footer.len() as u32) << 1 | 1;
             footer.splice(..0, stored_as_is.to_le_bytes()[..3].iter().copied());
         }
-        Ok(Fetched(ranges.into_iter().map(|range| range.start).zip(pieces).chain([(footer_start, footer.into())]).collect()))
+        Ok(Fetched(
+            ranges.into_iter().map(|range| range.start).zip(pieces).chain([(footer_start, footer.into())]).collect(),
+        ))
     }
 }
 
@@ -210,7 +237,8 @@ fn restore_timestamps(array: ArrayRef, ty: &OrcType) -> Result<ArrayRef> {
         _ => return Ok(array),
     };
     let data = array.to_data();
-    let restored = data.child_data().iter().zip(children).map(|(child, ty)| restore_timestamps(make_array(child.clone()), ty));
+    let restored =
+        data.child_data().iter().zip(children).map(|(child, ty)| restore_timestamps(make_array(child.clone()), ty));
     let restored: Vec<ArrayRef> = restored.try_collect()?;
     let mut leaves = Vec::new();
     for child in &restored {

@@ -52,7 +52,14 @@ impl TableDescriptor {
     /// Files that no metastore knows, as a table.
     pub fn anonymous(files: Files, properties: Properties) -> Self {
         let name = files.location.clone();
-        Self { database: String::new(), name, kind: TableKind::External, files, partition_columns: Vec::new(), properties }
+        Self {
+            database: String::new(),
+            name,
+            kind: TableKind::External,
+            files,
+            partition_columns: Vec::new(),
+            properties,
+        }
     }
 }
 

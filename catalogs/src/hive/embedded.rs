@@ -43,13 +43,16 @@ impl Metastore for Warehouse {
     }
 
     async fn table(&self, database: &str, name: &str) -> Result<Option<TableDescriptor>> {
-        let found = self.query("SELECT descriptor FROM hive_tables WHERE database = ? AND name = ?", &[database, name]).await?;
+        let found =
+            self.query("SELECT descriptor FROM hive_tables WHERE database = ? AND name = ?", &[database, name]).await?;
         Ok(found.first().map(|json| serde_json::from_str(json)).transpose()?)
     }
 
     async fn create_table(&self, mut table: TableDescriptor) -> Result<()> {
         if table.kind == TableKind::Managed {
-            return Err(Error::Unsupported("the embedded metastore holds only external tables; use CREATE EXTERNAL TABLE".into()));
+            return Err(Error::Unsupported(
+                "the embedded metastore holds only external tables; use CREATE EXTERNAL TABLE".into(),
+            ));
         }
         if table.files.location.is_empty() {
             table.files.location = self.location(&["hive", &table.database, &table.name]);

@@ -12,7 +12,12 @@ const SIMPLE_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
 
 /// For each name after `STORED AS`: the SerDe, input format and output format that Hive gives it.
 const STORED_AS: [(&str, &str, &str, &str); 7] = [
-    ("textfile", SIMPLE_SERDE, "org.apache.hadoop.mapred.TextInputFormat", "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat"),
+    (
+        "textfile",
+        SIMPLE_SERDE,
+        "org.apache.hadoop.mapred.TextInputFormat",
+        "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+    ),
     (
         "parquet",
         "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
@@ -70,10 +75,17 @@ pub(super) enum Kind {
 
 impl Layout {
     pub fn stored_as(name: &str) -> Result<Self> {
-        let is_meant = |known: &str| name.eq_ignore_ascii_case(known) || name.eq_ignore_ascii_case(&format!("{known}file"));
+        let is_meant =
+            |known: &str| name.eq_ignore_ascii_case(known) || name.eq_ignore_ascii_case(&format!("{known}file"));
         let found = STORED_AS.iter().find(|format| is_meant(format.0));
-        let (_, serde, input, output) = *found.ok_or_else(|| Error::Invalid(format!("`{name}` is not a file format")))?;
-        Ok(Self { serde: serde.into(), input_format: input.into(), output_format: output.into(), serde_properties: Properties::new() })
+        let (_, serde, input, output) =
+            *found.ok_or_else(|| Error::Invalid(format!("`{name}` is not a file format")))?;
+        Ok(Self {
+            serde: serde.into(),
+            input_format: input.into(),
+            output_format: output.into(),
+            serde_properties: Properties::new(),
+        })
     }
 
     pub(super) fn kind(&self) -> Result<Kind> {
@@ -82,7 +94,10 @@ impl Layout {
             ("LazySimpleSerDe", "TextInputFormat") => Ok(Kind::Text),
             ("ParquetHiveSerDe", "MapredParquetInputFormat" | "DeprecatedParquetInputFormat") => Ok(Kind::Parquet),
             ("OrcSerde", "OrcInputFormat") => Ok(Kind::Orc),
-            _ => Err(Error::Unsupported(format!("files in {} with {} are not supported yet", self.input_format, self.serde))),
+            _ => Err(Error::Unsupported(format!(
+                "files in {} with {} are not supported yet",
+                self.input_format, self.serde
+            ))),
         }
     }
 
@@ -95,11 +110,19 @@ impl Layout {
         Text::new(&self.properties(table), columns.iter().map(|column| column.ty.clone()).collect(), semantics)
     }
 
-    pub(super) fn reader(&self, columns: &[Column], table: &Properties, semantics: Semantics) -> Result<Arc<dyn Format>> {
-        let flag = |name: &str| self.properties(table).get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    pub(super) fn reader(
+        &self,
+        columns: &[Column],
+        table: &Properties,
+        semantics: Semantics,
+    ) -> Result<Arc<dyn Format>> {
+        let flag =
+            |name: &str| self.properties(table).get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
         Ok(match self.kind()? {
             Kind::Text => Arc::new(self.text(columns, table, semantics)?),
-            Kind::Parquet => Arc::new(Parquet { owner: Owner::Hive, semantics, by_position: flag("parquet.column.index.access") }),
+            Kind::Parquet => {
+                Arc::new(Parquet { owner: Owner::Hive, semantics, by_position: flag("parquet.column.index.access") })
+            }
             Kind::Orc => Arc::new(Orc { semantics, by_position: flag("orc.force.positional.evolution") }),
         })
     }

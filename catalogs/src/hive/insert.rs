@@ -31,7 +31,8 @@ impl Table {
         uncommitted
             .scope(async {
                 let named = if columns.is_empty() { vec![String::new()] } else { named };
-                let mut staged: BTreeMap<String, Vec<String>> = named.into_iter().map(|name| (name, Vec::new())).collect();
+                let mut staged: BTreeMap<String, Vec<String>> =
+                    named.into_iter().map(|name| (name, Vec::new())).collect();
                 for file in write::write(rows, self.clone(), &uncommitted).await? {
                     let name = partition_name::join(columns, &file.partition, self.semantics)?;
                     staged.entry(name).or_default().push(file.location);
@@ -45,8 +46,14 @@ impl Table {
         let table = &self.descriptor;
         let names = staged.keys().filter(|name| !name.is_empty()).cloned().collect_vec();
         let existing = if names.is_empty() { Vec::new() } else { self.metastore.partitions(table, &names).await? };
-        if let Some(odd) = existing.iter().find(|found| found.files.layout != table.files.layout || found.files.columns != table.files.columns) {
-            return Err(Error::Unsupported(format!("the partition {} has a layout of its own, and cannot be written", odd.name)));
+        if let Some(odd) = existing
+            .iter()
+            .find(|found| found.files.layout != table.files.layout || found.files.columns != table.files.columns)
+        {
+            return Err(Error::Unsupported(format!(
+                "the partition {} has a layout of its own, and cannot be written",
+                odd.name
+            )));
         }
         let mut replaced = Vec::new();
         for (name, files) in &staged {
@@ -70,16 +77,22 @@ impl Table {
     fn encoder(&self) -> Result<Box<dyn Encoder>> {
         let files = &self.descriptor.files;
         // Hive 3 reads these only in Parquet's older encodings, which the writer lacks.
-        let is_unreadable = |ty: &Type| matches!(ty, Type::Timestamp | Type::Instant | Type::Decimal(..=18, _) | Type::Union(_));
+        let is_unreadable =
+            |ty: &Type| matches!(ty, Type::Timestamp | Type::Instant | Type::Decimal(..=18, _) | Type::Union(_));
         let unreadable = files.columns.iter().find(|column| column.ty.contains(&is_unreadable));
         match (files.layout.kind()?, unreadable.filter(|_| !self.descriptor.database.is_empty())) {
-            (Kind::Text, _) => Ok(Box::new(TextEncoder::new(files.layout.text(&files.columns, &self.descriptor.properties, self.semantics)?)?)),
+            (Kind::Text, _) => Ok(Box::new(TextEncoder::new(files.layout.text(
+                &files.columns,
+                &self.descriptor.properties,
+                self.semantics,
+            )?)?)),
             (Kind::Parquet, None) => {
                 Ok(Box::new(ParquetEncoder::new(Column::schema(&files.columns), Compression::SNAPPY, ROW_GROUP_SIZE)?))
             }
-            (Kind::Parquet, Some(column)) => {
-                Err(Error::Unsupported(format!("writing {} to a Hive table in Parquet is not supported yet", column.ty)))
-            }
+            (Kind::Parquet, Some(column)) => Err(Error::Unsupported(format!(
+                "writing {} to a Hive table in Parquet is not supported yet",
+                column.ty
+            ))),
             (Kind::Orc, _) => Err(Error::Unsupported("writing ORC files is not supported yet".into())),
         }
     }

@@ -14,7 +14,9 @@ pub const DEFAULT: &str = "__HIVE_DEFAULT_PARTITION__";
 
 fn escape(text: &str) -> String {
     let needs_escape = |letter: char| letter.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(letter);
-    text.chars().map(|letter| if needs_escape(letter) { format!("%{:02X}", letter as u32) } else { letter.into() }).collect()
+    text.chars()
+        .map(|letter| if needs_escape(letter) { format!("%{:02X}", letter as u32) } else { letter.into() })
+        .collect()
 }
 
 /// The name of the partition with these values.

@@ -28,9 +28,22 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(descriptor: TableDescriptor, metastore: Arc<dyn Metastore>, storage: Arc<Storage>, semantics: Semantics) -> Self {
+    pub fn new(
+        descriptor: TableDescriptor,
+        metastore: Arc<dyn Metastore>,
+        storage: Arc<Storage>,
+        semantics: Semantics,
+    ) -> Self {
         let columns = [descriptor.files.columns.as_slice(), &descriptor.partition_columns].concat();
-        Self { descriptor, metastore, storage, semantics, columns, partition_names: OnceCell::new(), listings: Mutex::default() }
+        Self {
+            descriptor,
+            metastore,
+            storage,
+            semantics,
+            columns,
+            partition_names: OnceCell::new(),
+            listings: Mutex::default(),
+        }
     }
 
     pub fn descriptor(&self) -> &TableDescriptor {
@@ -69,7 +82,9 @@ impl Table {
         let feature = match (property("spark.sql.sources.provider"), properties.get("storage_handler")) {
             _ if property("transactional").as_deref() == Some("true") => "is transactional (ACID)".to_owned(),
             (_, Some(handler)) => format!("has the storage handler {handler}"),
-            (Some(provider), _) if provider != "hive" && is_placeholder => format!("is a Spark data-source table ({provider})"),
+            (Some(provider), _) if provider != "hive" && is_placeholder => {
+                format!("is a Spark data-source table ({provider})")
+            }
             _ => return Ok(()),
         };
         Err(Error::Unsupported(format!("the table `{database}.{name}` {feature}, which is not supported yet")))
@@ -77,8 +92,19 @@ impl Table {
 
     /// The files that Hive would read: also those in subfolders, but none that is hidden.
     pub(super) async fn list(&self, location: &str) -> Result<Vec<Listed>> {
-        let listing = self.listings.lock().unwrap_or_else(PoisonError::into_inner).entry(location.to_owned()).or_default().clone();
-        let files = listing.get_or_try_init(|| self.storage.list(location)).await?;
+        let listing = self
+            .listings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(location.to_owned())
+            .or_default()
+            .clone();
+        // Only a path that a statement names may be a pattern.
+        let is_named = self.descriptor.database.is_empty();
+        let list = async || {
+            if is_named { self.storage.list_matching(location).await } else { self.storage.list(location).await }
+        };
+        let files = listing.get_or_try_init(list).await?;
         let is_hidden = |name: &str| name.starts_with(['.', '_']);
         Ok(files.iter().filter(|file| !file.relative.split('/').any(is_hidden)).cloned().collect())
     }
@@ -91,10 +117,11 @@ impl Table {
         let format = files.layout.reader(&files.columns, &self.descriptor.properties, self.semantics)?;
         // Only Hive's ORC reader sees the columns that were added to the table after the partition was made.
         let known = if files.layout.kind()? == Kind::Orc { usize::MAX } else { files.columns.len() };
-        let stored = self.descriptor.files.columns.iter().enumerate().map(|(position, column)| match position < known {
-            true => Ok(Origin::File(Arc::new(Wanted::by_name(&column.name, position, &column.ty)))),
-            false => ScalarValue::try_new_null(&column.ty.arrow()).map(Origin::Constant),
-        });
+        let stored =
+            self.descriptor.files.columns.iter().enumerate().map(|(position, column)| match position < known {
+                true => Ok(Origin::File(Arc::new(Wanted::by_name(&column.name, position, &column.ty)))),
+                false => ScalarValue::try_new_null(&column.ty.arrow()).map(Origin::Constant),
+            });
         let columns: Arc<[Origin]> = stored.chain(partition.into_iter().map(Origin::Constant).map(Ok)).try_collect()?;
         let files = listed.into_iter().map(|found| {
             let file = self.storage.file(&found.location)?;
@@ -119,7 +146,8 @@ impl FileTable for Table {
         let names = self.partition_names().await?;
         let values = partition_name::values(&descriptor.partition_columns, names, self.semantics)?;
         let keep = filter.by_values(names.len(), &(descriptor.files.columns.len()..).zip(values.clone()).collect());
-        let rows: HashMap<&str, usize> = (0..names.len()).filter(|row| keep[*row]).map(|row| (names[row].as_str(), row)).collect();
+        let rows: HashMap<&str, usize> =
+            (0..names.len()).filter(|row| keep[*row]).map(|row| (names[row].as_str(), row)).collect();
         let wanted = rows.keys().map(|&name| name.to_owned()).sorted().collect_vec();
         let mut partitions = self.metastore.partitions(descriptor, &wanted).await?;
         partitions.sort_by(|left, right| left.name.cmp(&right.name));

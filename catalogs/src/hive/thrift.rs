@@ -80,8 +80,10 @@ impl ThriftMetastore {
 }
 
 async fn connect(uri: &str) -> std::io::Result<Client> {
-    let host = uri.strip_prefix("thrift://").ok_or_else(|| std::io::Error::other("a URI looks like thrift://host:9083"))?;
-    let probe = tokio::time::timeout(CONNECT_TIMEOUT, tokio::net::TcpStream::connect(host.trim_end_matches('/'))).await??;
+    let host =
+        uri.strip_prefix("thrift://").ok_or_else(|| std::io::Error::other("a URI looks like thrift://host:9083"))?;
+    let probe =
+        tokio::time::timeout(CONNECT_TIMEOUT, tokio::net::TcpStream::connect(host.trim_end_matches('/'))).await??;
     Ok(wire::ThriftHiveMetastoreClientBuilder::new("metastore")
         .address(probe.peer_addr()?)
         .make_codec(volo_thrift::codec::default::DefaultMakeCodec::buffered())
@@ -169,7 +171,8 @@ impl Metastore for ThriftMetastore {
     }
 
     async fn partition_names(&self, table: &TableDescriptor) -> Result<Vec<String>> {
-        self.answer(self.client().await?.get_partition_names(fast(&table.database), fast(&table.name), -1).await).map(strings)
+        self.answer(self.client().await?.get_partition_names(fast(&table.database), fast(&table.name), -1).await)
+            .map(strings)
     }
 
     async fn partitions(&self, table: &TableDescriptor, names: &[String]) -> Result<Vec<PartitionDescriptor>> {
@@ -177,10 +180,12 @@ impl Metastore for ThriftMetastore {
         for names in names.chunks(PARTITIONS_PER_CALL) {
             let by_values = names.iter().map(|name| (partition_name::split(name), name)).into_group_map();
             let asked = names.iter().map(|name| fast(name)).collect();
-            let reply = self.client().await?.get_partitions_by_names(fast(&table.database), fast(&table.name), asked).await;
+            let reply =
+                self.client().await?.get_partitions_by_names(fast(&table.database), fast(&table.name), asked).await;
             for partition in self.answer(reply)? {
                 let values = strings(partition.values.unwrap_or_default());
-                let unasked = || Error::Service(format!("the Hive metastore returned an unexpected partition {values:?}"));
+                let unasked =
+                    || Error::Service(format!("the Hive metastore returned an unexpected partition {values:?}"));
                 let name = by_values.get(&values).ok_or_else(unasked)?[0].clone();
                 found.push(PartitionDescriptor { name, files: files(partition.sd)? });
             }
@@ -205,7 +210,9 @@ impl Metastore for ThriftMetastore {
         for name in names {
             let values = partition_name::split(&name).into_iter().map(FastStr::from).collect();
             let with_files = table.kind == TableKind::Managed;
-            self.answer(self.writer().await?.drop_partition(fast(&table.database), fast(&table.name), values, with_files).await)?;
+            self.answer(
+                self.writer().await?.drop_partition(fast(&table.database), fast(&table.name), values, with_files).await,
+            )?;
         }
         Ok(())
     }

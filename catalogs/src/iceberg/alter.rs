@@ -45,7 +45,9 @@ impl Table {
     pub fn can_change_type(from: &Type, to: &Type) -> bool {
         let loses_values = match (from, to) {
             (Type::Varchar(old) | Type::Char(old), Type::Varchar(new) | Type::Char(new)) => new < old,
-            (Type::String, Type::Varchar(_) | Type::Char(_)) | (Type::Int, Type::TinyInt | Type::SmallInt) | (Type::SmallInt, Type::TinyInt) => true,
+            (Type::String, Type::Varchar(_) | Type::Char(_))
+            | (Type::Int, Type::TinyInt | Type::SmallInt)
+            | (Type::SmallInt, Type::TinyInt) => true,
             _ => from.is_nested() && from != to,
         };
         !loses_values && is_promotion(&schema::stored_type(from), &schema::stored_type(to))
@@ -58,10 +60,21 @@ impl Table {
         let (mut last_id, mut fields, mut declared) = (metadata.last_column_id(), Vec::new(), HashMap::new());
         for ColumnChange { column, was } in columns {
             let field = match was.map(|index| (&present[index], &self.columns[index].ty)) {
-                Some((old, ty)) if *ty == column.ty => Arc::new(NestedField { name: column.name, doc: column.comment, ..old.as_ref().clone() }),
-                Some((old, ty)) if Self::can_change_type(ty, &column.ty) => schema::field(&Column { required: old.required, ..column.clone() }, old.id, &mut last_id)?,
-                Some((_, ty)) => return Err(self.unsupported(format!("Iceberg cannot change the column `{}` from {ty} to {}", column.name, column.ty))),
-                None if column.required => return Err(Error::Invalid(format!("the new column `{}` cannot be NOT NULL", column.name))),
+                Some((old, ty)) if *ty == column.ty => {
+                    Arc::new(NestedField { name: column.name, doc: column.comment, ..old.as_ref().clone() })
+                }
+                Some((old, ty)) if Self::can_change_type(ty, &column.ty) => {
+                    schema::field(&Column { required: old.required, ..column.clone() }, old.id, &mut last_id)?
+                }
+                Some((_, ty)) => {
+                    return Err(self.unsupported(format!(
+                        "Iceberg cannot change the column `{}` from {ty} to {}",
+                        column.name, column.ty
+                    )));
+                }
+                None if column.required => {
+                    return Err(Error::Invalid(format!("the new column `{}` cannot be NOT NULL", column.name)));
+                }
                 None => {
                     last_id += 1;
                     schema::field(&column, last_id, &mut last_id)?
@@ -73,7 +86,10 @@ impl Table {
             }
             fields.push(field);
         }
-        let schema = Schema::builder().with_fields(fields).with_identifier_field_ids(metadata.current_schema().identifier_field_ids()).build()?;
+        let schema = Schema::builder()
+            .with_fields(fields)
+            .with_identifier_field_ids(metadata.current_schema().identifier_field_ids())
+            .build()?;
         self.commit_metadata(|base| {
             if base.current_schema_id() != metadata.current_schema_id() {
                 return Err(Error::Conflict(format!("another writer changed the columns of `{}`", self.name())));

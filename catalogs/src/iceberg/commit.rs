@@ -26,9 +26,7 @@ pub struct Attempt {
 impl Attempt {
     /// Whether a later version shows that this was applied. Only what carries a random id can show it.
     fn is_in(&self, base: &State, current: &TableMetadata) -> bool {
-        let has_snapshot = |update: &TableUpdate| {
-            matches!(update, TableUpdate::AddSnapshot { snapshot } if current.snapshot_by_id(snapshot.snapshot_id()).is_some())
-        };
+        let has_snapshot = |update: &TableUpdate| matches!(update, TableUpdate::AddSnapshot { snapshot } if current.snapshot_by_id(snapshot.snapshot_id()).is_some());
         current.uuid() == base.metadata.uuid() && (base.location.is_none() || self.updates.iter().any(has_snapshot))
     }
 }
@@ -40,7 +38,10 @@ impl Table {
     }
 
     /// Commits a change that writes no files.
-    pub(super) async fn commit_metadata(&self, prepare: impl Fn(&TableMetadata) -> Result<Attempt> + Send + Sync) -> Result<()> {
+    pub(super) async fn commit_metadata(
+        &self,
+        prepare: impl Fn(&TableMetadata) -> Result<Attempt> + Send + Sync,
+    ) -> Result<()> {
         let nothing = Uncommitted::new(self.state.storage.clone());
         self.commit(&nothing, |base, _| std::future::ready(prepare(&base.metadata))).await
     }
@@ -69,9 +70,14 @@ impl Table {
             let pause = rand::random_range(pause_ms / 2..=pause_ms);
             tokio::time::sleep(Duration::from_millis(pause)).await;
             pause_ms = LONGEST_PAUSE_MS.min(pause_ms.saturating_mul(2));
-            base = self.reload().await?.filter(|current| current.metadata.uuid() == base.metadata.uuid()).ok_or_else(|| {
-                Error::Conflict(format!("the table `{}` was dropped or replaced while it was being written", self.name()))
-            })?;
+            base = self.reload().await?.filter(|current| current.metadata.uuid() == base.metadata.uuid()).ok_or_else(
+                || {
+                    Error::Conflict(format!(
+                        "the table `{}` was dropped or replaced while it was being written",
+                        self.name()
+                    ))
+                },
+            )?;
         }
         Ok(())
     }
@@ -84,7 +90,8 @@ impl Table {
         if attempt.updates.is_empty() && base.location.is_some() {
             return Ok(());
         }
-        let requirements = [vec![TableRequirement::UuidMatch { uuid: base.metadata.uuid() }], attempt.requirements.clone()].concat();
+        let requirements =
+            [vec![TableRequirement::UuidMatch { uuid: base.metadata.uuid() }], attempt.requirements.clone()].concat();
         let outcome = self.catalog()?.backend.commit(self.name(), base, requirements, attempt.updates.clone()).await;
         let cause = match &outcome {
             Err(Error::CommitUnknown(cause)) => cause,

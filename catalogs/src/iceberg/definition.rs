@@ -44,7 +44,10 @@ impl Definition {
                 && let Some(source) = schema.field_by_name(&field.column)
                 && field.transform.result_type(&source.field_type).is_err()
             {
-                return Err(Error::Invalid(format!("cannot partition by {} of `{}`, which is {}", field.transform, column.name, column.ty)));
+                return Err(Error::Invalid(format!(
+                    "cannot partition by {} of `{}`, which is {}",
+                    field.transform, column.name, column.ty
+                )));
             }
             spec = spec.add_partition_field(&field.column, field.field_name(), field.transform)?;
         }
@@ -54,7 +57,12 @@ impl Definition {
                 true => (SortDirection::Ascending, NullOrder::First),
                 false => (SortDirection::Descending, NullOrder::Last),
             };
-            Ok(SortField { source_id: schema.field_id_by_name(column).ok_or_else(missing)?, transform: Transform::Identity, direction, null_order })
+            Ok(SortField {
+                source_id: schema.field_id_by_name(column).ok_or_else(missing)?,
+                transform: Transform::Identity,
+                direction,
+                null_order,
+            })
         });
         let fields: Vec<_> = sort_fields.collect::<Result<_>>()?;
 
@@ -62,10 +70,14 @@ impl Definition {
         let format_version = match properties.remove("format-version").as_deref() {
             Some("1") => FormatVersion::V1,
             Some("2") | None => FormatVersion::V2,
-            Some(other) => return Err(Error::Unsupported(format!("tables of format version {other} cannot be written yet"))),
+            Some(other) => {
+                return Err(Error::Unsupported(format!("tables of format version {other} cannot be written yet")));
+            }
         };
         properties.entry("write.parquet.compression-codec".into()).or_insert_with(|| "zstd".into());
-        for (column, id) in self.columns.iter().zip(1..).filter(|(column, _)| schema::stored_type(&column.ty) != column.ty) {
+        for (column, id) in
+            self.columns.iter().zip(1..).filter(|(column, _)| schema::stored_type(&column.ty) != column.ty)
+        {
             properties.insert(schema::declared_type_key(id), column.ty.to_string());
         }
         Ok(TableCreation {

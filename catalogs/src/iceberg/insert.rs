@@ -21,16 +21,20 @@ use crate::{Error, Result};
 
 impl Table {
     /// Adds rows, in the table's column order and types, and removes those that `replace` names, in one commit.
-    pub async fn insert(self: &Arc<Self>, rows: Rows, replace: Replace) -> Result<()> {
+    /// The partition in `named` exists afterwards even if it got no rows, as in Hive.
+    pub async fn insert(self: &Arc<Self>, rows: Rows, replace: Replace, named: Option<String>) -> Result<()> {
         self.catalog()?;
         let files = Arc::new(DataFiles::new(self.clone())?);
         let uncommitted = Uncommitted::new(self.state.storage.clone());
         uncommitted
             .scope(async {
                 let mut written = write::write(rows, files, &uncommitted).await?;
-                written.sort_by(|left, right| left.partition.partial_cmp(&right.partition).unwrap_or(std::cmp::Ordering::Equal));
+                written.sort_by(|left, right| {
+                    left.partition.partial_cmp(&right.partition).unwrap_or(std::cmp::Ordering::Equal)
+                });
+                let updates = self.naming_partitions(named.filter(|_| written.is_empty()).into_iter().collect(), true);
                 let added = written.into_iter().map(|file| metrics::data_file(file, self.metadata())).try_collect()?;
-                self.commit_files(Change { added, replace, ..Change::default() }, &uncommitted).await
+                self.commit_files(Change { added, replace, updates }, &uncommitted).await
             })
             .await
     }
@@ -64,14 +68,22 @@ impl DataFiles {
         if metadata.format_version() > FormatVersion::V2 {
             return Err(table.unsupported("tables of format version 3 cannot be written yet"));
         }
-        if let Some(format) = table.property("write.format.default").filter(|format| !format.eq_ignore_ascii_case("parquet")) {
-            return Err(table.unsupported(format!("its write.format.default is {format}, and only Parquet can be written yet")));
+        if let Some(format) =
+            table.property("write.format.default").filter(|format| !format.eq_ignore_ascii_case("parquet"))
+        {
+            return Err(
+                table.unsupported(format!("its write.format.default is {format}, and only Parquet can be written yet"))
+            );
         }
         let fields = metadata.current_schema().as_struct().fields();
         let partitioning = metadata.default_partition_spec().fields().iter().map(|field| {
             // A dropped partition field stays as a void one in format 1, and its source may be gone.
-            let path = path_to(field.source_id, fields).or_else(|| (field.transform == Transform::Void).then(|| vec![0]));
-            Ok((path.ok_or_else(|| table.unsupported(format!("its partition field {} has no column", field.name)))?, field.transform))
+            let path =
+                path_to(field.source_id, fields).or_else(|| (field.transform == Transform::Void).then(|| vec![0]));
+            Ok((
+                path.ok_or_else(|| table.unsupported(format!("its partition field {} has no column", field.name)))?,
+                field.transform,
+            ))
         });
         let file_fields: Vec<Field> = fields.iter().map(|field| schema::file_field(field)).try_collect()?;
         Ok(Self {
@@ -105,7 +117,9 @@ fn compression(table: &Table) -> Result<Compression> {
 impl Destination for DataFiles {
     fn partitions(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
         let partitions = self.partitioning.iter().map(|(path, transform)| {
-            let field = |parent: ArrayRef, index: &usize| arrow::compute::nullif(parent.as_struct().column(*index), &arrow::compute::is_null(&parent)?);
+            let field = |parent: ArrayRef, index: &usize| {
+                arrow::compute::nullif(parent.as_struct().column(*index), &arrow::compute::is_null(&parent)?)
+            };
             transform::apply(*transform, &path[1..].iter().try_fold(batch.column(path[0]).clone(), field)?)
         });
         partitions.collect()
@@ -115,7 +129,11 @@ impl Destination for DataFiles {
         let strict = CastOptions { safe: false, ..CastOptions::default() };
         let columns = batch.columns().iter().zip(self.schema.fields()).map(|(array, field)| {
             if !field.is_nullable() && array.null_count() > 0 {
-                return Err(Error::Invalid(format!("the column `{}` of `{}` cannot be NULL", field.name(), self.table.name())));
+                return Err(Error::Invalid(format!(
+                    "the column `{}` of `{}` cannot be NULL",
+                    field.name(),
+                    self.table.name()
+                )));
             }
             Ok(cast_with_options(array, field.data_type(), &strict)?)
         });
@@ -128,11 +146,17 @@ impl Destination for DataFiles {
         let mut folder = self.folder.clone();
         for ((field, result), value) in fields.zip(partition) {
             let value = value::literal(value)?.map(Literal::Primitive);
-            folder = join(&folder, &format!("{}={}", field.name, field.transform.to_human_string(&result.field_type, value.as_ref())));
+            folder = join(
+                &folder,
+                &format!("{}={}", field.name, field.transform.to_human_string(&result.field_type, value.as_ref())),
+            );
         }
         let name = format!("{}-{:05}.parquet", self.write_id, self.count.fetch_add(1, Ordering::Relaxed));
         let row_group_size = self.row_group_size.min(self.file_size as usize).max(1);
-        Ok((join(&folder, &name), Box::new(ParquetEncoder::new(self.schema.clone(), self.compression, row_group_size)?)))
+        Ok((
+            join(&folder, &name),
+            Box::new(ParquetEncoder::new(self.schema.clone(), self.compression, row_group_size)?),
+        ))
     }
 
     fn file_size(&self) -> u64 {

@@ -23,7 +23,8 @@ impl Manifests {
 
     pub async fn list(&self, snapshot: Option<&SnapshotRef>, metadata: &TableMetadata) -> Result<Vec<ManifestFile>> {
         let Some(location) = snapshot.map(|snapshot| snapshot.manifest_list()) else { return Ok(Vec::new()) };
-        let list = ManifestList::parse_with_version(&self.storage.file(location)?.read().await?, metadata.format_version());
+        let list =
+            ManifestList::parse_with_version(&self.storage.file(location)?.read().await?, metadata.format_version());
         Ok(list.map_err(|error| Error::from(error).in_file(location))?.consume_entries().into_iter().collect())
     }
 
@@ -36,12 +37,13 @@ impl Manifests {
         let stored = self.storage.file(location)?.read().await?;
         let parsed = tokio::task::spawn_blocking(move || Manifest::parse_avro(&stored).map_err(Error::from)).await?;
         let (entries, _) = parsed.map_err(|error| error.in_file(location))?.into_parts();
-        let entries = entries.into_iter().filter(|entry| entry.is_alive()).map(Arc::unwrap_or_clone).map(|entry| ManifestEntry {
-            snapshot_id: entry.snapshot_id.or(Some(manifest.added_snapshot_id)),
-            sequence_number: entry.sequence_number.or(Some(manifest.sequence_number)),
-            file_sequence_number: entry.file_sequence_number.or(Some(manifest.sequence_number)),
-            ..entry
-        });
+        let entries =
+            entries.into_iter().filter(|entry| entry.is_alive()).map(Arc::unwrap_or_clone).map(|entry| ManifestEntry {
+                snapshot_id: entry.snapshot_id.or(Some(manifest.added_snapshot_id)),
+                sequence_number: entry.sequence_number.or(Some(manifest.sequence_number)),
+                file_sequence_number: entry.file_sequence_number.or(Some(manifest.sequence_number)),
+                ..entry
+            });
         let entries: Entries = entries.collect();
         self.read.lock().unwrap_or_else(PoisonError::into_inner).insert(location.clone(), entries.clone());
         Ok(entries)

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use iceberg::spec::{DataContentType, DataFile, DataFileBuilder, DataFileFormat, Datum, Literal, PrimitiveType, Struct, TableMetadata};
+use iceberg::spec::{
+    DataContentType, DataFile, DataFileBuilder, DataFileFormat, Datum, Literal, PrimitiveType, Struct, TableMetadata,
+};
 use itertools::Itertools;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::statistics::Statistics;
@@ -15,7 +17,11 @@ use crate::{Error, Result};
 const BOUND_LENGTH: usize = 16;
 
 pub fn data_file(file: Written, metadata: &TableMetadata) -> Result<DataFile> {
-    let partition: Struct = file.partition.iter().map(|value| Ok::<_, Error>(value::literal(value)?.map(Literal::Primitive))).try_collect()?;
+    let partition: Struct = file
+        .partition
+        .iter()
+        .map(|value| Ok::<_, Error>(value::literal(value)?.map(Literal::Primitive)))
+        .try_collect()?;
     let mut entry = DataFileBuilder::default();
     entry
         .content(DataContentType::Data)
@@ -41,7 +47,9 @@ fn add_metrics(entry: &mut DataFileBuilder, footer: &ParquetMetaData, metadata: 
         // Counts and bounds of values inside arrays and maps say nothing about rows.
         let ty = metadata.current_schema().field_by_id(id).and_then(|field| field.field_type.as_primitive_type());
         let Some(ty) = ty.filter(|_| column.max_rep_level() == 0) else { continue };
-        let total = |count: fn(&Statistics) -> Option<u64>| chunks.iter().map(|chunk| count(chunk.statistics()?)).sum::<Option<u64>>();
+        let total = |count: fn(&Statistics) -> Option<u64>| {
+            chunks.iter().map(|chunk| count(chunk.statistics()?)).sum::<Option<u64>>()
+        };
         values.insert(id, chunks.iter().map(|chunk| chunk.num_values() as u64).sum());
         nulls.extend(total(Statistics::null_count_opt).map(|count| (id, count)));
         nans.extend(total(Statistics::nan_count_opt).map(|count| (id, count)));
@@ -56,7 +64,9 @@ fn add_metrics(entry: &mut DataFileBuilder, footer: &ParquetMetaData, metadata: 
 /// The bound over all row groups. Parquet shortens long strings in its statistics, but keeps them true bounds.
 fn bound(chunks: &[&ColumnChunkMetaData], ty: &PrimitiveType, greatest: bool) -> Option<Datum> {
     let has_values = |chunk: &&&ColumnChunkMetaData| {
-        let left_out = chunk.statistics().map_or(0, |found| found.null_count_opt().unwrap_or(0) + found.nan_count_opt().unwrap_or(0));
+        let left_out = chunk
+            .statistics()
+            .map_or(0, |found| found.null_count_opt().unwrap_or(0) + found.nan_count_opt().unwrap_or(0));
         left_out < chunk.num_values() as u64
     };
     let bounds = chunks.iter().filter(has_values).map(|chunk| {

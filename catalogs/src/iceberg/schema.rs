@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
 use hiveql_types::{Column, Type};
-use iceberg::spec::{self, ListType, MapType, MappedField, NestedField, NestedFieldRef, PrimitiveType as Primitive, Schema, StructType};
+use iceberg::spec::{
+    self, ListType, MapType, MappedField, NestedField, NestedFieldRef, PrimitiveType as Primitive, Schema, StructType,
+};
 use itertools::Itertools;
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 
@@ -24,7 +26,9 @@ pub fn stored_type(declared: &Type) -> Type {
         Type::Char(_) | Type::Varchar(_) => Type::String,
         Type::Array(element) => Type::array(stored_type(element)),
         Type::Map(key, value) => Type::map(stored_type(key), stored_type(value)),
-        Type::Struct(_) | Type::Union(_) => Type::structure(declared.fields().iter().map(|(name, ty)| (name, stored_type(ty)))),
+        Type::Struct(_) | Type::Union(_) => {
+            Type::structure(declared.fields().iter().map(|(name, ty)| (name, stored_type(ty))))
+        }
         other => other.clone(),
     }
 }
@@ -44,7 +48,9 @@ pub fn sql_type(ty: &spec::Type) -> Type {
             Primitive::String | Primitive::Uuid => Type::String,
             Primitive::Fixed(_) | Primitive::Binary => Type::Binary,
         },
-        spec::Type::Struct(fields) => Type::structure(fields.fields().iter().map(|field| (&field.name, sql_type(&field.field_type)))),
+        spec::Type::Struct(fields) => {
+            Type::structure(fields.fields().iter().map(|field| (&field.name, sql_type(&field.field_type))))
+        }
         spec::Type::List(list) => Type::array(sql_type(&list.element_field.field_type)),
         spec::Type::Map(map) => Type::map(sql_type(&map.key_field.field_type), sql_type(&map.value_field.field_type)),
         spec::Type::Variant(_) => Type::Binary,
@@ -56,11 +62,16 @@ pub fn check_readable(schema: &Schema) -> Result<()> {
     for field in schema.field_id_to_fields().values() {
         let feature = match field.field_type.as_ref() {
             _ if field.initial_default.is_some() => "a default value".to_owned(),
-            spec::Type::Primitive(ty @ (Primitive::Time | Primitive::TimestampNs | Primitive::TimestamptzNs)) => format!("the type {ty}"),
+            spec::Type::Primitive(ty @ (Primitive::Time | Primitive::TimestampNs | Primitive::TimestamptzNs)) => {
+                format!("the type {ty}")
+            }
             spec::Type::Variant(_) => "the type variant".to_owned(),
             _ => continue,
         };
-        return Err(Error::Unsupported(format!("its column `{}` has {feature}, which is not supported yet", field.name)));
+        return Err(Error::Unsupported(format!(
+            "its column `{}` has {feature}, which is not supported yet",
+            field.name
+        )));
     }
     Ok(())
 }
@@ -85,7 +96,10 @@ pub fn from_columns(columns: &[Column]) -> Result<Schema> {
 
 pub fn field(column: &Column, id: i32, last_id: &mut i32) -> Result<NestedFieldRef> {
     let ty = iceberg_type(&stored_type(&column.ty), last_id).ok_or_else(|| {
-        Error::Invalid(format!("the column `{}` has the type {}, which a table cannot hold; cast it", column.name, column.ty))
+        Error::Invalid(format!(
+            "the column `{}` has the type {}, which a table cannot hold; cast it",
+            column.name, column.ty
+        ))
     })?;
     Ok(Arc::new(NestedField { doc: column.comment.clone(), ..NestedField::new(id, &column.name, ty, column.required) }))
 }
@@ -97,7 +111,9 @@ fn iceberg_type(stored: &Type, last_id: &mut i32) -> Option<spec::Type> {
     };
     Some(spec::Type::Primitive(match stored {
         Type::Array(element) => return Some(spec::Type::List(ListType::new(nested("element", element, false)?))),
-        Type::Map(key, value) => return Some(spec::Type::Map(MapType::new(nested("key", key, true)?, nested("value", value, false)?))),
+        Type::Map(key, value) => {
+            return Some(spec::Type::Map(MapType::new(nested("key", key, true)?, nested("value", value, false)?)));
+        }
         Type::Struct(fields) if !fields.is_empty() => {
             let fields = fields.iter().map(|(name, ty)| nested(name, ty, false)).collect::<Option<_>>()?;
             return Some(spec::Type::Struct(StructType::new(fields)));
@@ -107,7 +123,9 @@ fn iceberg_type(stored: &Type, last_id: &mut i32) -> Option<spec::Type> {
         Type::BigInt => Primitive::Long,
         Type::Float => Primitive::Float,
         Type::Double => Primitive::Double,
-        Type::Decimal(precision, scale) => Primitive::Decimal { precision: (*precision).into(), scale: (*scale).into() },
+        Type::Decimal(precision, scale) => {
+            Primitive::Decimal { precision: (*precision).into(), scale: (*scale).into() }
+        }
         Type::String => Primitive::String,
         Type::Binary => Primitive::Binary,
         Type::Date => Primitive::Date,
@@ -140,13 +158,17 @@ pub fn wanted(field: &NestedField, mut wanted: Wanted, mapping: Option<Vec<&Mapp
 
 /// A field as a data file holds it.
 pub fn file_field(field: &NestedField) -> Result<Field> {
-    let mut children: Vec<Field> = children(&field.field_type).into_iter().map(|child| file_field(child)).try_collect()?;
+    let mut children: Vec<Field> =
+        children(&field.field_type).into_iter().map(|child| file_field(child)).try_collect()?;
     let ty = match field.field_type.as_ref() {
         spec::Type::Struct(_) => DataType::Struct(children.into()),
         spec::Type::List(_) => DataType::List(Arc::new(children.remove(0))),
         spec::Type::Map(_) => DataType::Map(Arc::new(Field::new_struct("key_value", children, false)), false),
         spec::Type::Primitive(ty @ (Primitive::Uuid | Primitive::Fixed(_))) => {
-            return Err(Error::Unsupported(format!("writing the column `{}` of type {ty} is not supported yet", field.name)));
+            return Err(Error::Unsupported(format!(
+                "writing the column `{}` of type {ty} is not supported yet",
+                field.name
+            )));
         }
         primitive => sql_type(primitive).arrow(),
     };

@@ -21,14 +21,13 @@ use crate::{Error, Result};
 pub enum Replace {
     #[default]
     Nothing,
-    Everything,
     /// The partitions that get new rows. Hive's buckets are no partitions: with `all_buckets`, they go together.
     Written { all_buckets: bool },
     /// The partitions where the identity-partitioned `columns` have one of these rows of values.
+    /// With no columns and one empty row, that is the whole table.
     Partitions { columns: Vec<usize>, values: Vec<Vec<ScalarValue>> },
 }
 
-#[derive(Default)]
 pub struct Change {
     pub added: Vec<DataFile>,
     pub replace: Replace,
@@ -61,7 +60,10 @@ impl Table {
             let divided = self.divide(&base.metadata, scope).await?;
             // Going on would drop rows that this statement never saw, or bring back rows that are gone.
             if paths(&divided) != *seen {
-                return Err(Error::Conflict(format!("another writer changed the rows of `{}` that this statement replaces; nothing was written", self.name())));
+                return Err(Error::Conflict(format!(
+                    "another writer changed the rows of `{}` that this statement replaces; nothing was written",
+                    self.name()
+                )));
             }
             let mut attempt = Attempt::default();
             if !change.added.is_empty() || !seen.is_empty() {
@@ -77,7 +79,6 @@ impl Table {
         let metadata = self.metadata();
         Ok(match &change.replace {
             Replace::Nothing => Scope { fields: Vec::new(), values: HashSet::new() },
-            Replace::Everything => Scope { fields: Vec::new(), values: [Vec::new()].into() },
             Replace::Written { all_buckets } => {
                 let counts = |field: &PartitionField| match field.transform {
                     Transform::Bucket(_) => !all_buckets,
@@ -110,12 +111,18 @@ impl Table {
         }
         let entries = self.manifests.all_live_entries(&manifests).await?;
         let divided = manifests.into_iter().zip(entries).map(|(manifest, entries)| {
-            let fields = metadata.partition_spec_by_id(manifest.partition_spec_id).map(|spec| spec.fields()).unwrap_or_default();
-            let place = |wanted: &(i32, Transform)| fields.iter().position(|field| (field.source_id, field.transform) == *wanted);
+            let fields =
+                metadata.partition_spec_by_id(manifest.partition_spec_id).map(|spec| spec.fields()).unwrap_or_default();
+            let place = |wanted: &(i32, Transform)| {
+                fields.iter().position(|field| (field.source_id, field.transform) == *wanted)
+            };
             let places: Vec<usize> = scope.fields.iter().map(place).collect::<Option<_>>().ok_or_else(|| {
-                self.unsupported("some of its files have an older partitioning, so single partitions cannot be replaced yet")
+                self.unsupported(
+                    "some of its files have an older partitioning, so single partitions cannot be replaced yet",
+                )
             })?;
-            let (inside, outside) = entries.iter().cloned().partition(|entry| scope.values.contains(&key(entry.data_file(), &places)));
+            let (inside, outside) =
+                entries.iter().cloned().partition(|entry| scope.values.contains(&key(entry.data_file(), &places)));
             Ok((manifest, inside, outside))
         });
         divided.collect()
@@ -167,15 +174,23 @@ impl<'a> Producer<'a> {
             .with_snapshot_id(self.snapshot_id)
             .with_parent_snapshot_id(base.current_snapshot_id())
             .with_sequence_number(base.next_sequence_number())
-            .with_timestamp_ms(chrono::Utc::now().timestamp_millis().max(parent.map_or(0, |parent| parent.timestamp_ms() + 1)))
+            .with_timestamp_ms(
+                chrono::Utc::now().timestamp_millis().max(parent.map_or(0, |parent| parent.timestamp_ms() + 1)),
+            )
             .with_manifest_list(self.store_list(manifests).await?)
             .with_summary(Summary { operation, additional_properties: self.summary_with_totals() })
             .with_schema_id(base.current_schema_id())
             .build();
         let reference = SnapshotReference::new(self.snapshot_id, self.main_retention()?);
         Ok(Attempt {
-            requirements: vec![TableRequirement::RefSnapshotIdMatch { r#ref: MAIN_BRANCH.into(), snapshot_id: base.current_snapshot_id() }],
-            updates: vec![TableUpdate::AddSnapshot { snapshot }, TableUpdate::SetSnapshotRef { ref_name: MAIN_BRANCH.into(), reference }],
+            requirements: vec![TableRequirement::RefSnapshotIdMatch {
+                r#ref: MAIN_BRANCH.into(),
+                snapshot_id: base.current_snapshot_id(),
+            }],
+            updates: vec![
+                TableUpdate::AddSnapshot { snapshot },
+                TableUpdate::SetSnapshotRef { ref_name: MAIN_BRANCH.into(), reference },
+            ],
         })
     }
 
@@ -186,22 +201,45 @@ impl<'a> Producer<'a> {
         Ok(main.map_or(SnapshotRetention::branch(None, None, None), |main| main.retention))
     }
 
-    async fn rewrite(&mut self, manifest: &ManifestFile, removed: Vec<ManifestEntry>, kept: Vec<ManifestEntry>) -> Result<ManifestFile> {
-        let spec = self.base.partition_spec_by_id(manifest.partition_spec_id).ok_or_else(|| self.table.unsupported("a partition spec is missing"))?;
+    async fn rewrite(
+        &mut self,
+        manifest: &ManifestFile,
+        removed: Vec<ManifestEntry>,
+        kept: Vec<ManifestEntry>,
+    ) -> Result<ManifestFile> {
+        let spec = self
+            .base
+            .partition_spec_by_id(manifest.partition_spec_id)
+            .ok_or_else(|| self.table.unsupported("a partition spec is missing"))?;
         let mut writer = self.manifest_writer(spec, manifest.content)?;
         for entry in removed {
             self.summary.remove_file(&entry.data_file, self.base.current_schema().clone(), spec.clone());
-            writer.add_delete_file(entry.data_file, entry.sequence_number.unwrap_or_default(), entry.file_sequence_number)?;
+            writer.add_delete_file(
+                entry.data_file,
+                entry.sequence_number.unwrap_or_default(),
+                entry.file_sequence_number,
+            )?;
         }
         for ManifestEntry { data_file, snapshot_id, sequence_number, file_sequence_number, status: _ } in kept {
-            writer.add_existing_file(data_file, snapshot_id.unwrap_or_default(), sequence_number.unwrap_or_default(), file_sequence_number)?;
+            writer.add_existing_file(
+                data_file,
+                snapshot_id.unwrap_or_default(),
+                sequence_number.unwrap_or_default(),
+                file_sequence_number,
+            )?;
         }
         self.store_manifest(writer).await
     }
 
     fn manifest_writer(&self, spec: &PartitionSpec, content: ManifestContentType) -> Result<ManifestWriter> {
-        let output = self.buffer.new_output(format!("{}/{}-m0.avro", self.base.metadata_location()?, Uuid::new_v4()))?;
-        let builder = ManifestWriterBuilder::new(output, Some(self.snapshot_id), self.base.current_schema().clone(), spec.clone());
+        let output =
+            self.buffer.new_output(format!("{}/{}-m0.avro", self.base.metadata_location()?, Uuid::new_v4()))?;
+        let builder = ManifestWriterBuilder::new(
+            output,
+            Some(self.snapshot_id),
+            self.base.current_schema().clone(),
+            spec.clone(),
+        );
         Ok(match (self.base.format_version(), content) {
             (FormatVersion::V1, _) => builder.build_v1(),
             (_, ManifestContentType::Data) => builder.build_v2_data(),
@@ -235,7 +273,8 @@ impl<'a> Producer<'a> {
 
     fn summary_with_totals(&self) -> HashMap<String, String> {
         let mut summary = self.summary.build();
-        let number = |summary: &HashMap<String, String>, key: &str| summary.get(key).and_then(|text| text.parse::<u64>().ok());
+        let number =
+            |summary: &HashMap<String, String>, key: &str| summary.get(key).and_then(|text| text.parse::<u64>().ok());
         for (counted, removal) in [
             ("records", "deleted"),
             ("data-files", "deleted"),
@@ -245,8 +284,12 @@ impl<'a> Producer<'a> {
             ("equality-deletes", "removed"),
         ] {
             let total = format!("total-{counted}");
-            let before = self.base.current_snapshot().map_or(Some(0), |parent| number(&parent.summary().additional_properties, &total));
-            let [added, removed] = ["added", removal].map(|verb| number(&summary, &format!("{verb}-{counted}")).unwrap_or(0));
+            let before = self
+                .base
+                .current_snapshot()
+                .map_or(Some(0), |parent| number(&parent.summary().additional_properties, &total));
+            let [added, removed] =
+                ["added", removal].map(|verb| number(&summary, &format!("{verb}-{counted}")).unwrap_or(0));
             summary.extend(before.map(|before| (total, (before + added).saturating_sub(removed).to_string())));
         }
         summary

@@ -27,7 +27,12 @@ impl Table {
         Self { catalog, name, columns, semantics, manifests: Manifests::new(state.storage.clone()), state }
     }
 
-    pub async fn read_only(name: Name, metadata_file: &str, storage: Arc<Storage>, semantics: Semantics) -> Result<Self> {
+    pub async fn read_only(
+        name: Name,
+        metadata_file: &str,
+        storage: Arc<Storage>,
+        semantics: Semantics,
+    ) -> Result<Self> {
         let metadata = Arc::new(read_metadata(&storage, metadata_file).await?);
         Ok(Self::new(None, name, State { metadata, location: Some(metadata_file.to_owned()), storage }, semantics))
     }
@@ -36,8 +41,14 @@ impl Table {
         &self.name
     }
 
+    pub fn semantics(&self) -> Semantics {
+        self.semantics
+    }
+
     pub fn catalog(&self) -> Result<&Catalog> {
-        self.catalog.as_ref().ok_or_else(|| self.unsupported("a Hive metastore tracks it, and such tables cannot be written yet"))
+        self.catalog
+            .as_ref()
+            .ok_or_else(|| self.unsupported("a Hive metastore tracks it, and such tables cannot be written yet"))
     }
 
     pub(super) fn metadata(&self) -> &TableMetadata {
@@ -54,7 +65,10 @@ impl Table {
 
     pub(super) fn number_property<T: std::str::FromStr>(&self, name: &str, default: T) -> Result<T> {
         self.property(name).map_or(Ok(default), |value| {
-            value.trim().parse().map_err(|_| Error::Invalid(format!("the table property `{name}` must be a number, not `{value}`")))
+            value
+                .trim()
+                .parse()
+                .map_err(|_| Error::Invalid(format!("the table property `{name}` must be a number, not `{value}`")))
         })
     }
 
@@ -72,12 +86,21 @@ impl Table {
         let metadata = self.metadata();
         let name = |id: i32| metadata.current_schema().name_by_field_id(id).map(str::to_owned);
         let partitioning = metadata.default_partition_spec().fields().iter();
-        let partitioning = partitioning.filter_map(|field| Some(PartitionBy { column: name(field.source_id)?, transform: field.transform }));
+        let partitioning = partitioning
+            .filter_map(|field| Some(PartitionBy { column: name(field.source_id)?, transform: field.transform }));
         let sort_order = metadata.default_sort_order().fields.iter();
-        let sort_order = sort_order.filter_map(|field| Some((name(field.source_id)?, field.direction == SortDirection::Ascending)));
+        let sort_order =
+            sort_order.filter_map(|field| Some((name(field.source_id)?, field.direction == SortDirection::Ascending)));
         let is_own = |key: &str| key.starts_with("hiveql.type.") || key.starts_with(super::partitions::EMPTY_PARTITION);
-        let properties: Properties = metadata.properties().clone().into_iter().filter(|(key, _)| !is_own(key)).collect();
-        Definition { columns: self.columns.clone(), partitioning: partitioning.collect(), sort_order: sort_order.collect(), location: None, properties }
+        let properties: Properties =
+            metadata.properties().clone().into_iter().filter(|(key, _)| !is_own(key)).collect();
+        Definition {
+            columns: self.columns.clone(),
+            partitioning: partitioning.collect(),
+            sort_order: sort_order.collect(),
+            location: None,
+            properties,
+        }
     }
 
     /// Every file that the table refers to inside its own location.
@@ -86,13 +109,16 @@ impl Table {
         if self.property("gc.enabled").is_some_and(|enabled| enabled.eq_ignore_ascii_case("false")) {
             return Ok(Vec::new());
         }
-        let mut files: std::collections::HashSet<String> = metadata.metadata_log().iter().map(|entry| entry.metadata_file.clone()).collect();
+        let mut files: std::collections::HashSet<String> =
+            metadata.metadata_log().iter().map(|entry| entry.metadata_file.clone()).collect();
         files.extend(self.state.location.clone());
         for snapshot in metadata.snapshots() {
             files.insert(snapshot.manifest_list().to_owned());
             for manifest in self.manifests.list(Some(snapshot), metadata).await? {
                 if files.insert(manifest.manifest_path.clone()) {
-                    files.extend(self.manifests.live_entries(&manifest).await?.iter().map(|entry| entry.file_path().to_owned()));
+                    files.extend(
+                        self.manifests.live_entries(&manifest).await?.iter().map(|entry| entry.file_path().to_owned()),
+                    );
                 }
             }
         }

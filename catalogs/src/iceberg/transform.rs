@@ -17,7 +17,9 @@ pub fn apply(transform: Transform, source: &ArrayRef) -> Result<ArrayRef> {
     let of_days = |convert: fn(i32) -> i32| -> Result<ArrayRef> {
         let values: Int32Array = match source.data_type() {
             DataType::Date32 => source.as_primitive::<Date32Type>().unary(convert),
-            DataType::Timestamp(..) => source.as_primitive::<TimestampMicrosecondType>().unary(|micros| convert(calendar::split(micros).0)),
+            DataType::Timestamp(..) => {
+                source.as_primitive::<TimestampMicrosecondType>().unary(|micros| convert(calendar::split(micros).0))
+            }
             other => return Err(Error::Invalid(format!("the transform {transform} does not apply to {other}"))),
         };
         Ok(Arc::new(values))
@@ -51,7 +53,9 @@ pub fn apply(transform: Transform, source: &ArrayRef) -> Result<ArrayRef> {
 /// The least or the greatest value of a column of type `source` that can have the partition value `value`.
 pub fn source_bound(transform: Transform, source: &Type, value: &Value, greatest: bool) -> Option<Value> {
     let first_micro = |units: i64| {
-        let month = |months: i64| Some(calendar::midnight(Civil { year: 1970, month: i32::try_from(months + 1).ok()?, day: 1 }.days()));
+        let month = |months: i64| {
+            Some(calendar::midnight(Civil { year: 1970, month: i32::try_from(months + 1).ok()?, day: 1 }.days()))
+        };
         match transform {
             Transform::Year => month(units * 12),
             Transform::Month => month(units),
@@ -63,14 +67,16 @@ pub fn source_bound(transform: Transform, source: &Type, value: &Value, greatest
         Transform::Identity => Some(value.clone()),
         Transform::Truncate(width) if source.is_integer() => {
             // Near the least integer, truncation wraps around to a large value.
-            let start = integer(value).filter(|start| start.unsigned_abs() < (1 << 31) - 2 * u64::from(width).min(1 << 30))?;
+            let start =
+                integer(value).filter(|start| start.unsigned_abs() < (1 << 31) - 2 * u64::from(width).min(1 << 30))?;
             Some(Value::Long(if greatest { start + i64::from(width) - 1 } else { start }))
         }
         Transform::Truncate(_) => (!greatest).then(|| value.clone()),
         Transform::Year | Transform::Month | Transform::Day | Transform::Hour => {
             let units = integer(value)?;
             // Iceberg up to 0.10 put times before 1970 one partition too late.
-            let micros = if greatest { first_micro(units + 1)? - 1 } else { first_micro(units - i64::from(units <= 0))? };
+            let micros =
+                if greatest { first_micro(units + 1)? - 1 } else { first_micro(units - i64::from(units <= 0))? };
             Some(if *source == Type::Date { Value::Int(calendar::split(micros).0) } else { Value::Long(micros) })
         }
         Transform::Bucket(_) | Transform::Void | Transform::Unknown => None,

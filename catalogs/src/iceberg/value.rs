@@ -45,13 +45,19 @@ pub fn array<'a>(values: impl IntoIterator<Item = Option<&'a Value>>, ty: &Type)
     Ok(match ty {
         Type::Boolean => Arc::new(collect!(BooleanArray, Value::Boolean(value) => *value)),
         Type::Float => Arc::new(collect!(Float32Array, Value::Float(value) => value.0)),
-        Type::Double => Arc::new(collect!(Float64Array, Value::Float(value) => value.0.into(), Value::Double(value) => value.0)),
-        Type::Decimal(..) => Arc::new(collect!(Decimal128Array, Value::Int128(value) => *value).with_data_type(ty.arrow())),
+        Type::Double => {
+            Arc::new(collect!(Float64Array, Value::Float(value) => value.0.into(), Value::Double(value) => value.0))
+        }
+        Type::Decimal(..) => {
+            Arc::new(collect!(Decimal128Array, Value::Int128(value) => *value).with_data_type(ty.arrow()))
+        }
         Type::Binary => Arc::new(collect!(BinaryViewArray, Value::Binary(value) => value)),
         Type::Date => Arc::new(collect!(Date32Array, Value::Int(value) => *value)),
         Type::Timestamp | Type::Instant => cast::relabel(&collect!(Int64Array, Value::Long(value) => *value), ty)?,
         _ if ty.is_text() => Arc::new(collect!(StringViewArray, Value::String(value) => value)),
-        _ if ty.is_integer() => arrow::compute::cast(&values.map(|value| integer(value?)).collect::<Int64Array>(), &ty.arrow())?,
+        _ if ty.is_integer() => {
+            arrow::compute::cast(&values.map(|value| integer(value?)).collect::<Int64Array>(), &ty.arrow())?
+        }
         _ => new_null_array(&ty.arrow(), values.count()),
     })
 }

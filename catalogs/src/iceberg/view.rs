@@ -22,7 +22,8 @@ impl View {
         let version = metadata.current_version();
         let mut texts = version.representations().iter().map(|ViewRepresentation::Sql(text)| text);
         let known = texts.find_map(|text| Some((text.sql.clone(), text.dialect.parse().ok()?)));
-        let (sql, dialect) = known.ok_or_else(|| Error::Unsupported("the view is in neither Hive's nor Spark's SQL".into()))?;
+        let (sql, dialect) =
+            known.ok_or_else(|| Error::Unsupported("the view is in neither Hive's nor Spark's SQL".into()))?;
         Ok(Self {
             sql,
             dialect,
@@ -37,7 +38,8 @@ impl View {
     pub(super) fn schema(&self) -> Result<Schema> {
         use hiveql_types::Type;
         let storable = |ty: &Type| if ty.is_interval() || *ty == Type::Null { Type::String } else { ty.clone() };
-        let columns = self.columns.iter().map(|column| Column { ty: column.ty.map_primitives(&storable), ..column.clone() });
+        let columns =
+            self.columns.iter().map(|column| Column { ty: column.ty.map_primitives(&storable), ..column.clone() });
         schema::from_columns(&columns.collect::<Vec<_>>())
     }
 
@@ -55,9 +57,12 @@ impl View {
     }
 
     pub(super) fn metadata(&self, location: String, existing: Option<ViewMetadata>) -> Result<ViewMetadata> {
-        let (schema, version, properties) = (self.schema()?, self.version(0)?, self.properties.clone().into_iter().collect());
+        let (schema, version, properties) =
+            (self.schema()?, self.version(0)?, self.properties.clone().into_iter().collect());
         let builder = match existing {
-            Some(existing) => existing.into_builder().set_current_version(version, schema)?.set_properties(properties)?,
+            Some(existing) => {
+                existing.into_builder().set_current_version(version, schema)?.set_properties(properties)?
+            }
             None => ViewMetadataBuilder::new(location, schema, version, ViewFormatVersion::V1, properties)?,
         };
         Ok(builder.build()?.metadata)

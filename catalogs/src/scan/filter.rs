@@ -61,7 +61,9 @@ impl Filter {
         let containers = row_counts.len();
         let pruned = (!self.conditions.is_empty() && containers > 0).then(|| {
             let condition = conjunction(self.conditions.clone());
-            let columns = collect_columns(&condition).into_iter().map(|column| (column.name().to_owned(), bounds(column.index())));
+            let columns = collect_columns(&condition)
+                .into_iter()
+                .map(|column| (column.name().to_owned(), bounds(column.index())));
             let statistics = Statistics { row_counts, columns: columns.collect() };
             let predicate = PruningPredicateBuilder::new().with_file_schema(self.schema.clone()).build(condition)?;
             predicate.prune(&statistics).ok()
@@ -73,7 +75,8 @@ impl Filter {
     pub fn allowed_values(&self, column: usize) -> Option<ArrayRef> {
         let name = self.schema.field(column).name();
         let guarantees = LiteralGuarantee::analyze(&conjunction(self.conditions.clone()));
-        let listed = guarantees.into_iter().find(|found| found.guarantee == Guarantee::In && found.column.name == *name)?;
+        let listed =
+            guarantees.into_iter().find(|found| found.guarantee == Guarantee::In && found.column.name == *name)?;
         ScalarValue::iter_to_array(listed.literals).ok()
     }
 }

@@ -61,7 +61,8 @@ impl FileScan {
         let DataFile { file, size, format, columns, rows: _ } = self.files[file].clone();
         let location = file.location().to_owned();
         let file_name = Origin::Constant(ScalarValue::Utf8View(Some(location.clone())));
-        let origins = self.projection.iter().map(|&index| columns.get(index).unwrap_or(&file_name).clone()).collect_vec();
+        let origins =
+            self.projection.iter().map(|&index| columns.get(index).unwrap_or(&file_name).clone()).collect_vec();
         let wanted = origins.iter().enumerate().filter_map(|(place, origin)| match origin {
             Origin::File(wanted) => Some((place, wanted.clone())),
             Origin::Constant(_) => None,
@@ -142,17 +143,21 @@ impl DataSource for FileScan {
         &self,
         visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
     ) -> Result<TreeNodeRecursion> {
-        self.filter.conditions().iter().try_fold(TreeNodeRecursion::Continue, |so_far, condition| {
-            so_far.visit_sibling(|| visit(condition))
-        })
+        self.filter
+            .conditions()
+            .iter()
+            .try_fold(TreeNodeRecursion::Continue, |so_far, condition| so_far.visit_sibling(|| visit(condition)))
     }
 
     fn partition_statistics(&self, partition: Option<usize>) -> Result<Arc<Statistics>> {
         let share = if partition.is_some() { self.partitions } else { 1 };
-        let is_exact = share == 1 && self.filter.conditions().is_empty() && self.files.iter().all(|file| file.rows.is_some());
-        let rows: u64 = self.files.iter().map(|file| file.rows.unwrap_or(file.size.div_ceil(STORED_BYTES_PER_ROW))).sum();
+        let is_exact =
+            share == 1 && self.filter.conditions().is_empty() && self.files.iter().all(|file| file.rows.is_some());
+        let rows: u64 =
+            self.files.iter().map(|file| file.rows.unwrap_or(file.size.div_ceil(STORED_BYTES_PER_ROW))).sum();
         let rows = (rows as usize).div_ceil(share);
-        let width: usize = self.schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24)).sum();
+        let width: usize =
+            self.schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24)).sum();
         let statistics = Statistics::new_unknown(&self.schema)
             .with_num_rows(if is_exact { Precision::Exact(rows) } else { Precision::Inexact(rows) })
             .with_total_byte_size(Precision::Inexact(rows * width));

@@ -89,6 +89,20 @@ impl Storage {
         Ok(files)
     }
 
+    /// Like [`Self::list`], where `*` in the location stands for any part of a name.
+    pub async fn list_matching(self: &Arc<Self>, location: &str) -> Result<Vec<Listed>> {
+        let Some((folder, _)) = location.split_once('*').and_then(|(start, _)| start.rsplit_once('/')) else {
+            return self.list(location).await;
+        };
+        let patterns: Vec<&str> = location[folder.len() + 1..].split('/').collect();
+        let mut files = self.list(folder).await?;
+        files.retain(|file| {
+            let mut names = file.relative.split('/');
+            patterns.iter().all(|pattern| names.next().is_some_and(|name| matches_glob(name, pattern)))
+        });
+        Ok(files)
+    }
+
     /// Deletes all that it can, and then reports the first failure.
     pub async fn delete_all(self: &Arc<Self>, locations: Vec<String>) -> Result<()> {
         let deletions = futures::stream::iter(locations).map(|location| {
@@ -205,6 +219,13 @@ fn normalize(path: &str) -> String {
         }
     }
     names.join("/")
+}
+
+fn matches_glob(name: &str, pattern: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return name == pattern };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 fn is_local(location: &str) -> bool {

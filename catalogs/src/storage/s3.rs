@@ -87,20 +87,28 @@ impl S3Settings {
             }
         }
         if let Some(endpoint) = self.endpoint(bucket) {
-            builder = builder.with_config(Key::S3Endpoint, endpoint).with_virtual_hosted_style_request(!self.path_style());
+            builder =
+                builder.with_config(Key::S3Endpoint, endpoint).with_virtual_hosted_style_request(!self.path_style());
         }
         let endpoints = [Key::S3Endpoint, Key::Endpoint].map(|key| builder.get_config_value(&key));
         let plain_http = endpoints.iter().flatten().next().is_some_and(|endpoint| endpoint.starts_with("http://"));
-        let has_identity = [Key::AccessKeyId, Key::WebIdentityTokenFile, Key::ContainerCredentialsRelativeUri, Key::ContainerCredentialsFullUri]
-            .iter()
-            .any(|key| builder.get_config_value(key).is_some());
-        let may_ask_instance = !std::env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("true"));
+        let has_identity = [
+            Key::AccessKeyId,
+            Key::WebIdentityTokenFile,
+            Key::ContainerCredentialsRelativeUri,
+            Key::ContainerCredentialsFullUri,
+        ]
+        .iter()
+        .any(|key| builder.get_config_value(key).is_some());
+        let may_ask_instance =
+            !std::env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("true"));
         if !has_identity && !may_ask_instance {
             return Err(Error::Invalid(format!("no credentials for the S3 bucket `{bucket}`; set {}", self.keys())));
         }
         let retry = RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(120), ..RetryConfig::default() };
         let store = builder.with_bucket_name(bucket).with_allow_http(plain_http).with_retry(retry).build();
-        let store = store.map_err(|error| Error::Invalid(format!("bad S3 settings: {error}; check {}", self.keys())))?;
+        let store =
+            store.map_err(|error| Error::Invalid(format!("bad S3 settings: {error}; check {}", self.keys())))?;
         Ok(Arc::new(store))
     }
 
@@ -113,13 +121,15 @@ impl S3Settings {
 
     fn base_url(&self) -> Option<String> {
         let endpoint = self.get(self.names.endpoint)?;
-        let secure = !self.get("fs.s3a.connection.ssl.enabled").is_some_and(|value| value.eq_ignore_ascii_case("false"));
+        let secure =
+            !self.get("fs.s3a.connection.ssl.enabled").is_some_and(|value| value.eq_ignore_ascii_case("false"));
         let scheme = if secure { "https" } else { "http" };
         Some(if endpoint.contains("://") { endpoint.to_owned() } else { format!("{scheme}://{endpoint}") })
     }
 
     fn endpoint(&self, bucket: &str) -> Option<String> {
-        self.base_url().map(|url| if self.path_style() { url } else { url.replacen("://", &format!("://{bucket}."), 1) })
+        self.base_url()
+            .map(|url| if self.path_style() { url } else { url.replacen("://", &format!("://{bucket}."), 1) })
     }
 
     fn keys(&self) -> String {

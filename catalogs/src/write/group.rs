@@ -16,7 +16,10 @@ use crate::Result;
 pub(super) type Partition = Vec<ScalarValue>;
 
 /// The rows of each partition, in the order that they came in.
-pub(super) fn by_partition(batches: Vec<RecordBatch>, destination: &dyn Destination) -> Result<Vec<(Partition, RecordBatch)>> {
+pub(super) fn by_partition(
+    batches: Vec<RecordBatch>,
+    destination: &dyn Destination,
+) -> Result<Vec<(Partition, RecordBatch)>> {
     let Some(schema) = batches.first().map(RecordBatch::schema) else { return Ok(Vec::new()) };
     let keys: Vec<Vec<ArrayRef>> = batches.iter().map(|batch| destination.partitions(batch)).try_collect()?;
     if keys[0].is_empty() {

@@ -106,7 +106,10 @@ pub(super) async fn run(
 }
 
 /// Runs tasks on all cores. After a failure it waits for the others to stop, so that none writes a file later.
-async fn all(tasks: impl IntoIterator<Item = impl Future<Output = Result<()>> + Send + 'static>, at_once: usize) -> Result<()> {
+async fn all(
+    tasks: impl IntoIterator<Item = impl Future<Output = Result<()>> + Send + 'static>,
+    at_once: usize,
+) -> Result<()> {
     let (mut tasks, mut running) = (tasks.into_iter(), JoinSet::new());
     loop {
         running.extend(tasks.by_ref().take(at_once - running.len()));
@@ -194,7 +197,12 @@ impl Round {
         let (location, encoder) = self.destination.create(&partition, sample)?;
         let upload = self.uncommitted.add(&location)?.upload();
         self.open_files.fetch_add(1, Ordering::Relaxed);
-        Ok(OpenFile { encoder, upload, memory: 0, written: Written { location, size: 0, rows: 0, partition, footer: None } })
+        Ok(OpenFile {
+            encoder,
+            upload,
+            memory: 0,
+            written: Written { location, size: 0, rows: 0, partition, footer: None },
+        })
     }
 
     async fn close(&self, file: OpenFile) -> Result<()> {

@@ -7,7 +7,9 @@ use arrow::compute::{and, filter, is_not_null, not};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, UInt32Type};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
-use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility};
+use datafusion::logical_expr::{
+    Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility,
+};
 use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
 use datafusion::physical_plan::aggregates::order::GroupClustering;
 
@@ -70,7 +72,8 @@ impl std::fmt::Debug for Sets {
 
 impl Sets {
     fn new(ty: &DataType) -> Result<Self> {
-        let schema = Schema::new(vec![Field::new("group", DataType::UInt32, false), Field::new("value", ty.clone(), true)]);
+        let schema =
+            Schema::new(vec![Field::new("group", DataType::UInt32, false), Field::new("value", ty.clone(), true)]);
         Ok(Self { pairs: new_group_values(Arc::new(schema), &GroupClustering::None)?, ty: ty.clone(), groups: 0 })
     }
 
@@ -105,7 +108,13 @@ impl Sets {
 }
 
 impl GroupsAccumulator for Sets {
-    fn update_batch(&mut self, values: &[ArrayRef], groups: &[usize], wanted: Option<&BooleanArray>, count: usize) -> Result<()> {
+    fn update_batch(
+        &mut self,
+        values: &[ArrayRef],
+        groups: &[usize],
+        wanted: Option<&BooleanArray>,
+        count: usize,
+    ) -> Result<()> {
         self.groups = count;
         self.add(UInt32Array::from_iter_values(groups.iter().map(|group| *group as u32)), &values[0], wanted)
     }

@@ -22,7 +22,9 @@ fn doubles(call: &Call) -> Result<Typed> {
 fn groups(collected: &ArrayRef) -> Vec<Option<Vec<f64>>> {
     let lists = Lists::new(collected);
     let values = lists.values.as_primitive::<Float64Type>().values();
-    (0..lists.rows()).map(|row| lists.get(row).filter(|range| !range.is_empty()).map(|range| values[range].to_vec())).collect()
+    (0..lists.rows())
+        .map(|row| lists.get(row).filter(|range| !range.is_empty()).map(|range| values[range].to_vec()))
+        .collect()
 }
 
 /// A list for each group, of `length` of the elements, or NULL.
@@ -38,8 +40,15 @@ pub fn moment(call: Call, order: i32) -> Result<Typed> {
             let values = values?;
             let count = values.len() as f64;
             let mean = values.iter().sum::<f64>() / count;
-            let [second, higher] = [2, order].map(|order| values.iter().map(|value| (value - mean).powi(order)).sum::<f64>());
-            (second != 0.0).then(|| if order == 3 { count.sqrt() * higher / (second * second * second).sqrt() } else { count * higher / (second * second) - 3.0 })
+            let [second, higher] =
+                [2, order].map(|order| values.iter().map(|value| (value - mean).powi(order)).sum::<f64>());
+            (second != 0.0).then(|| {
+                if order == 3 {
+                    count.sqrt() * higher / (second * second * second).sqrt()
+                } else {
+                    count * higher / (second * second) - 3.0
+                }
+            })
         });
         Ok(Arc::new(moments.collect::<Float64Array>()))
     }))
@@ -47,21 +56,30 @@ pub fn moment(call: Call, order: i32) -> Result<Typed> {
 
 pub fn percentile(call: Call) -> Result<Typed> {
     let is_single = !matches!(call.ty(1), Type::Array(_));
-    let fractions = call.cast(if is_single { call.invoke("array", [call.get(1)])? } else { call.get(1) }, &Type::array(Type::Double))?;
-    let fractions = fractions.constant().map(ScalarValue::to_array).transpose()?.and_then(|fractions| groups(&fractions).pop()?);
-    let Some(fractions) = fractions.filter(|fractions| fractions.iter().all(|fraction| (0.0..=1.0).contains(fraction))) else {
+    let fractions = call
+        .cast(if is_single { call.invoke("array", [call.get(1)])? } else { call.get(1) }, &Type::array(Type::Double))?;
+    let fractions =
+        fractions.constant().map(ScalarValue::to_array).transpose()?.and_then(|fractions| groups(&fractions).pop()?);
+    let Some(fractions) = fractions.filter(|fractions| fractions.iter().all(|fraction| (0.0..=1.0).contains(fraction)))
+    else {
         return plan_err!("{} needs constant fractions from 0 to 1", call.name);
     };
     let (pick, ty): (fn(&[f64], f64) -> f64, _) = match call.name.contains("approx") {
         false => (interpolated, Type::Double),
         true if call.is_hive() => (between_distinct_values, Type::Double),
-        true => (|sorted, fraction| sorted[((fraction * sorted.len() as f64).ceil() as usize).max(1) - 1], summand(&call, 0)?.ty),
+        true => (
+            |sorted, fraction| sorted[((fraction * sorted.len() as f64).ceil() as usize).max(1) - 1],
+            summand(&call, 0)?.ty,
+        ),
     };
     let found = call.kernel([doubles(&call)?], Type::array(Type::Double), move |arguments| {
         let mut groups = groups(&arguments.arrays[0]);
         groups.iter_mut().flatten().for_each(|values| values.sort_by(f64::total_cmp));
         let found = groups.iter().flatten().flat_map(|sorted| fractions.iter().map(|fraction| pick(sorted, *fraction)));
-        lists(&groups.iter().map(|group| group.as_ref().map(|_| fractions.len())).collect_vec(), Arc::new(Float64Array::from_iter_values(found.collect_vec())))
+        lists(
+            &groups.iter().map(|group| group.as_ref().map(|_| fractions.len())).collect_vec(),
+            Arc::new(Float64Array::from_iter_values(found.collect_vec())),
+        )
     });
     let found = call.cast(found, &Type::array(ty))?;
     if is_single { subscript(call.context, found, 0.into()) } else { Ok(found) }
@@ -79,7 +97,8 @@ fn between_distinct_values(sorted: &[f64], fraction: f64) -> f64 {
     for (count, &value) in sorted.iter().dedup_with_count() {
         let count = count as f64;
         if (below + count) / total >= fraction {
-            return previous.map_or(value, |previous| previous + (fraction * total - below) * (value - previous) / count);
+            return previous
+                .map_or(value, |previous| previous + (fraction * total - below) * (value - previous) / count);
         }
         (below, previous) = (below + count, Some(value));
     }
@@ -91,7 +110,10 @@ pub fn mode(call: Call) -> Result<Typed> {
         let lists = Lists::new(&arguments.arrays[0]);
         let keys = sort_keys(&lists.values)?;
         let most_frequent = (0..arguments.rows).map(|row| {
-            let runs = lists.get(row)?.sorted_by_key(|at| keys.row(*at)).dedup_by_with_count(|left, right| keys.row(*left) == keys.row(*right));
+            let runs = lists
+                .get(row)?
+                .sorted_by_key(|at| keys.row(*at))
+                .dedup_by_with_count(|left, right| keys.row(*left) == keys.row(*right));
             runs.min_by_key(|(count, _)| std::cmp::Reverse(*count)).map(|(_, at)| at as u32)
         });
         Ok(arrow::compute::take(&lists.values, &most_frequent.collect::<UInt32Array>(), None)?)
@@ -100,7 +122,9 @@ pub fn mode(call: Call) -> Result<Typed> {
 
 /// Ben-Haim and Tom-Tov's streaming histogram: each value adds a bin, and then the two closest merge.
 pub fn histogram(call: Call) -> Result<Typed> {
-    let Ok(most_bins @ 2..) = usize::try_from(call.constant_integer(1)?) else { return plan_err!("histogram_numeric needs at least 2 bins") };
+    let Ok(most_bins @ 2..) = usize::try_from(call.constant_integer(1)?) else {
+        return plan_err!("histogram_numeric needs at least 2 bins");
+    };
     let bin = Type::structure([("x", Type::Double), ("y", Type::Double)]);
     let histogram = call.kernel([doubles(&call)?], Type::array(bin.clone()), move |arguments| {
         let add = |mut bins: Vec<(f64, f64)>, value: f64| {
@@ -108,17 +132,27 @@ pub fn histogram(call: Call) -> Result<Typed> {
                 Ok(at) => bins[at].1 += 1.0,
                 Err(at) => bins.insert(at, (value, 1.0)),
             }
-            if bins.len() > most_bins && let Some(at) = bins.array_windows().map(|[left, right]| right.0 - left.0).position_min_by(f64::total_cmp) {
+            if bins.len() > most_bins
+                && let Some(at) =
+                    bins.array_windows().map(|[left, right]| right.0 - left.0).position_min_by(f64::total_cmp)
+            {
                 let (left, right) = (bins[at], bins.remove(at + 1));
                 let height = left.1 + right.1;
                 bins[at] = (left.0 * (left.1 / height) + right.0 / height * right.1, height);
             }
             bins
         };
-        let histograms = groups(&arguments.arrays[0]).into_iter().map(|values| Some(values?.into_iter().fold(Vec::new(), add))).collect_vec();
+        let histograms = groups(&arguments.arrays[0])
+            .into_iter()
+            .map(|values| Some(values?.into_iter().fold(Vec::new(), add)))
+            .collect_vec();
         let (centres, heights): (Vec<f64>, Vec<f64>) = histograms.iter().flatten().flatten().copied().unzip();
-        let (count, columns) = (centres.len(), [centres, heights].map(|values| Arc::new(Float64Array::from(values)) as _));
-        lists(&histograms.iter().map(|bins| bins.as_ref().map(Vec::len)).collect_vec(), struct_array(&bin, columns.into(), None, count)?)
+        let (count, columns) =
+            (centres.len(), [centres, heights].map(|values| Arc::new(Float64Array::from(values)) as _));
+        lists(
+            &histograms.iter().map(|bins| bins.as_ref().map(Vec::len)).collect_vec(),
+            struct_array(&bin, columns.into(), None, count)?,
+        )
     });
     let centre = if call.is_hive() { Type::Double } else { call.ty(0).clone() };
     call.cast(histogram, &Type::array(Type::structure([("x", centre), ("y", Type::Double)])))

@@ -7,8 +7,20 @@ use hiveql_types::{Dialect, Zone};
 
 use crate::Result;
 
-pub const MONTHS: [&str; 12] =
-    ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"];
+pub const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
 pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 enum Token {
@@ -40,7 +52,8 @@ struct Parsed {
 
 impl DatePattern {
     pub fn new(pattern: &str, dialect: Dialect) -> Result<Self> {
-        let letters: &[u8] = if dialect == Dialect::Hive { b"GyYMLwWDdFEuaHkKhmsSzZX" } else { b"GyMLDdQqFEaHkKhmsSVzZXxO" };
+        let letters: &[u8] =
+            if dialect == Dialect::Hive { b"GyYMLwWDdFEuaHkKhmsSzZX" } else { b"GyMLDdQqFEaHkKhmsSVzZXxO" };
         let (mut tokens, mut rest, mut is_quoted, mut open) = (Vec::new(), pattern.as_bytes(), false, Vec::new());
         while let Some(&byte) = rest.first() {
             let mut length = 1;
@@ -60,12 +73,18 @@ impl DatePattern {
                     length = rest.iter().take_while(|next| **next == byte).count();
                     tokens.push(Token::Field(byte, length));
                 }
-                _ if byte.is_ascii_alphabetic() => return plan_err!("the date pattern `{pattern}` cannot have the letter {}", byte as char),
+                _ if byte.is_ascii_alphabetic() => {
+                    return plan_err!("the date pattern `{pattern}` cannot have the letter {}", byte as char);
+                }
                 _ => tokens.push(Token::Byte(byte)),
             }
             rest = &rest[length..];
         }
-        if is_quoted { plan_err!("the date pattern `{pattern}` has an unclosed quote") } else { Ok(Self { tokens, dialect }) }
+        if is_quoted {
+            plan_err!("the date pattern `{pattern}` has an unclosed quote")
+        } else {
+            Ok(Self { tokens, dialect })
+        }
     }
 
     /// Writes a reading of a clock in `zone`.
@@ -119,14 +138,28 @@ impl DatePattern {
     /// The clock's reading, and the zone if the text has one. Hive lets values run over and ignores what follows.
     pub fn parse(&self, text: &str) -> Option<(i64, Option<Zone>)> {
         let date = Civil { year: 1970, month: 1, day: 1 };
-        let mut parsed = Parsed { date, day_of_year: None, hour: 0, is_afternoon: false, is_twelve_hour: false, minute: 0, second: 0, micros: 0, zone: None };
+        let mut parsed = Parsed {
+            date,
+            day_of_year: None,
+            hour: 0,
+            is_afternoon: false,
+            is_twelve_hour: false,
+            minute: 0,
+            second: 0,
+            micros: 0,
+            zone: None,
+        };
         let rest = self.read(&self.tokens, text.as_bytes(), &mut parsed)?;
         let Parsed { date, day_of_year, hour, is_afternoon, is_twelve_hour, minute, second, micros, zone } = parsed;
         let is_exact = || rest.is_empty() && date.is_valid() && hour < 24 && minute < 60 && second < 60;
         (self.dialect == Dialect::Hive || is_exact()).then_some(())?;
         let days = day_of_year.map_or(date, |day| Civil { month: 1, day, ..date }).days();
         let hour = hour + if is_afternoon && is_twelve_hour { 12 } else { 0 };
-        Some((calendar::midnight(days).checked_add(((hour * 60 + minute) * 60 + second).checked_mul(MICROS_PER_SECOND)? + micros)?, zone))
+        Some((
+            calendar::midnight(days)
+                .checked_add(((hour * 60 + minute) * 60 + second).checked_mul(MICROS_PER_SECOND)? + micros)?,
+            zone,
+        ))
     }
 
     fn read<'a>(&self, mut tokens: &[Token], mut text: &'a [u8], parsed: &mut Parsed) -> Option<&'a [u8]> {
@@ -135,10 +168,13 @@ impl DatePattern {
                 Token::Byte(byte) => text.strip_prefix(&[byte])?,
                 Token::Optional(length) => {
                     let mut attempt = *parsed;
-                    self.read(tokens.split_off(..length)?, text, &mut attempt).inspect(|_| *parsed = attempt).unwrap_or(text)
+                    self.read(tokens.split_off(..length)?, text, &mut attempt)
+                        .inspect(|_| *parsed = attempt)
+                        .unwrap_or(text)
                 }
                 Token::Field(letter, width) if is_numeric(letter, width) => {
-                    let touches_number = matches!(tokens.first(), Some(Token::Field(letter, width)) if is_numeric(*letter, *width));
+                    let touches_number =
+                        matches!(tokens.first(), Some(Token::Field(letter, width)) if is_numeric(*letter, *width));
                     self.read_number(letter, width, touches_number, text, parsed)?
                 }
                 Token::Field(letter, _) => read_name(letter, text, parsed)?,
@@ -148,7 +184,14 @@ impl DatePattern {
     }
 
     #[inline]
-    fn read_number<'a>(&self, letter: u8, width: usize, touches_number: bool, mut text: &'a [u8], parsed: &mut Parsed) -> Option<&'a [u8]> {
+    fn read_number<'a>(
+        &self,
+        letter: u8,
+        width: usize,
+        touches_number: bool,
+        mut text: &'a [u8],
+        parsed: &mut Parsed,
+    ) -> Option<&'a [u8]> {
         let is_hive = self.dialect == Dialect::Hive;
         let (fewest, most) = match letter {
             _ if is_hive => (1, if touches_number { width } else { 9 }),
@@ -162,7 +205,9 @@ impl DatePattern {
         let is_negative = is_hive && text.first() == Some(&b'-');
         let (text, most) = if is_negative { (&text[1..], most - 1) } else { (text, most) };
         let (mut value, mut count) = (0i32, 0);
-        while count < most.min(9) && let Some(digit @ b'0'..=b'9') = text.get(count) {
+        while count < most.min(9)
+            && let Some(digit @ b'0'..=b'9') = text.get(count)
+        {
             value = value * 10 + i32::from(digit - b'0');
             count += 1;
         }
@@ -180,7 +225,10 @@ impl DatePattern {
             b'D' => parsed.day_of_year = Some(value),
             b'H' => parsed.hour = value.into(),
             b'k' => parsed.hour = if value == 24 { 0 } else { value.into() },
-            b'h' | b'K' => (parsed.hour, parsed.is_twelve_hour) = (if value == 12 && letter == b'h' { 0 } else { value.into() }, true),
+            b'h' | b'K' => {
+                (parsed.hour, parsed.is_twelve_hour) =
+                    (if value == 12 && letter == b'h' { 0 } else { value.into() }, true)
+            }
             b'm' => parsed.minute = value.into(),
             b's' => parsed.second = value.into(),
             b'S' if is_hive => parsed.micros = i64::from(value) * 1000,
@@ -224,8 +272,11 @@ fn text_field(letter: u8, width: usize, clock: i64, zone: Zone) -> String {
 
 fn read_name<'a>(letter: u8, text: &'a [u8], parsed: &mut Parsed) -> Option<&'a [u8]> {
     let among = |names: &[&str]| {
-        let spellings = names.iter().enumerate().flat_map(|(index, name)| [(index, *name), (index, &name[..name.len().min(3)])]);
-        let mut found = spellings.filter(|(_, name)| text.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes())));
+        let spellings =
+            names.iter().enumerate().flat_map(|(index, name)| [(index, *name), (index, &name[..name.len().min(3)])]);
+        let mut found = spellings.filter(|(_, name)| {
+            text.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes()))
+        });
         found.next().map(|(index, name)| (index, &text[name.len()..]))
     };
     match letter {
@@ -234,7 +285,9 @@ fn read_name<'a>(letter: u8, text: &'a [u8], parsed: &mut Parsed) -> Option<&'a 
         b'E' => among(&WEEKDAYS).map(|found| found.1),
         b'G' => among(&["AD"]).map(|found| found.1),
         _ => {
-            let (name, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-:/_".contains(byte)).count());
+            let (name, rest) = text.split_at(
+                text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-:/_".contains(byte)).count(),
+            );
             let name = match str::from_utf8(name).ok()? {
                 "PST" | "MST" | "CST" | "EST" | "PDT" | "MDT" | "CDT" | "EDT" => {
                     let standard = 5 + b"ECMP".iter().position(|initial| *initial == name[0])?;

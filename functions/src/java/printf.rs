@@ -34,12 +34,18 @@ impl Digits {
     /// Reads `-12.5` or `1.0E7`, times ten to the power of `shift`.
     pub fn new(text: &str, shift: i32) -> Option<Self> {
         let (mantissa, exponent) = text.split_once(['E', 'e']).unwrap_or((text, "0"));
-        let (whole, fraction) = mantissa.trim_start_matches('-').split_once('.').unwrap_or((mantissa.trim_start_matches('-'), ""));
+        let (whole, fraction) =
+            mantissa.trim_start_matches('-').split_once('.').unwrap_or((mantissa.trim_start_matches('-'), ""));
         let point = whole.len() as i32 + exponent.parse::<i32>().ok()? + shift;
         let digits = format!("{}{whole}{fraction}", "0".repeat((-point).max(0) as usize));
         let digits = format!("{digits:0<0$}", point.max(0) as usize);
-        let (whole, fraction) = digits.bytes().all(|digit| digit.is_ascii_digit()).then(|| digits.split_at(point.max(0) as usize))?;
-        Some(Self { is_negative: text.starts_with('-'), whole: whole.trim_start_matches('0').to_owned(), fraction: fraction.to_owned() })
+        let (whole, fraction) =
+            digits.bytes().all(|digit| digit.is_ascii_digit()).then(|| digits.split_at(point.max(0) as usize))?;
+        Some(Self {
+            is_negative: text.starts_with('-'),
+            whole: whole.trim_start_matches('0').to_owned(),
+            fraction: fraction.to_owned(),
+        })
     }
 
     /// With exactly that many decimals. A tie goes away from zero, or else to the even digit.
@@ -89,7 +95,9 @@ pub fn format(template: &str, values: &[Value]) -> Result<String> {
 fn convert(value: &Value, options: &str, conversion: u8) -> Option<String> {
     let (flags, sizes) = options.split_at(options.find(|letter| !"-+ 0,(#".contains(letter)).unwrap_or(options.len()));
     let (width, precision) = sizes.split_once('.').unwrap_or((sizes, ""));
-    let size = |text: &str| if text.is_empty() { Some(None) } else { text.parse::<usize>().ok().filter(|size| *size <= WIDEST).map(Some) };
+    let size = |text: &str| {
+        if text.is_empty() { Some(None) } else { text.parse::<usize>().ok().filter(|size| *size <= WIDEST).map(Some) }
+    };
     let (width, precision) = (size(width)?.unwrap_or(0), size(precision)?);
     let group = flags.contains(',').then_some(3);
     let signed = |is_negative: bool, digits: String| {
@@ -103,9 +111,13 @@ fn convert(value: &Value, options: &str, conversion: u8) -> Option<String> {
     };
     let text = match (conversion.to_ascii_lowercase(), value.text.as_deref(), value.kind) {
         (b'b', text, kind) => text.is_some_and(|text| kind != Kind::Boolean || text == "true").to_string(),
-        (b's', text, _) | (_, text @ None, _) => text.unwrap_or("null").chars().take(precision.unwrap_or(usize::MAX)).collect(),
+        (b's', text, _) | (_, text @ None, _) => {
+            text.unwrap_or("null").chars().take(precision.unwrap_or(usize::MAX)).collect()
+        }
         (b'c', Some(text), Kind::Integer(_)) => char::from_u32(text.parse().ok()?)?.into(),
-        (b'd', Some(text), Kind::Integer(_)) => Digits::new(text, 0).map(|digits| signed(digits.is_negative, digits.unsigned(1, group)))?,
+        (b'd', Some(text), Kind::Integer(_)) => {
+            Digits::new(text, 0).map(|digits| signed(digits.is_negative, digits.unsigned(1, group)))?
+        }
         (radix @ (b'x' | b'o'), Some(text), Kind::Integer(bits)) => {
             let unsigned = text.parse::<i64>().ok()? as u64 & u64::MAX >> (64 - bits);
             let prefix = if flags.contains('#') { if radix == b'x' { "0x" } else { "0" } } else { "" };
@@ -118,8 +130,13 @@ fn convert(value: &Value, options: &str, conversion: u8) -> Option<String> {
             let exponent: i32 = format!("{number:.0$e}", decimals.min(30)).split_once('e')?.1.parse().ok()?;
             let is_plain = style == b'f' || (style == b'g' && (-4..=decimals as i32).contains(&exponent));
             let digits = match is_plain {
-                true => Digits::new(text, 0)?.rounded(if style == b'g' { (decimals as i32 - exponent) as usize } else { decimals }, false).unsigned(1, group),
-                false => format!("{}e{exponent:+03}", Digits::new(text, -exponent)?.rounded(decimals, false).unsigned(1, None)),
+                true => Digits::new(text, 0)?
+                    .rounded(if style == b'g' { (decimals as i32 - exponent) as usize } else { decimals }, false)
+                    .unsigned(1, group),
+                false => format!(
+                    "{}e{exponent:+03}",
+                    Digits::new(text, -exponent)?.rounded(decimals, false).unsigned(1, None)
+                ),
             };
             signed(text.starts_with('-'), digits)
         }

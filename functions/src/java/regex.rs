@@ -22,7 +22,9 @@ impl Regex {
             return Ok(Self::Linear(regex));
         }
         let regex = fancy_regex::Regex::new(&translated);
-        regex.map(Self::Backtracking).map_err(|error| plan_datafusion_err!("`{pattern}` is not a regular expression: {error}"))
+        regex
+            .map(Self::Backtracking)
+            .map_err(|error| plan_datafusion_err!("`{pattern}` is not a regular expression: {error}"))
     }
 
     pub fn group_count(&self) -> usize {
@@ -49,17 +51,25 @@ impl Regex {
                 Self::Linear(regex) if with_groups => {
                     let locations = locations.get_or_insert_with(|| regex.capture_locations());
                     let found = regex.captures_read_at(locations, text, start);
-                    found.filter(|_| visit(&|group| locations.get(group).map(|(start, end)| start..end))).map(|found| found.range())
+                    found
+                        .filter(|_| visit(&|group| locations.get(group).map(|(start, end)| start..end)))
+                        .map(|found| found.range())
                 }
-                Self::Linear(regex) => regex.find_at(text, start).map(|found| found.range()).filter(|found| visit(&|_| Some(found.clone()))),
+                Self::Linear(regex) => regex
+                    .find_at(text, start)
+                    .map(|found| found.range())
+                    .filter(|found| visit(&|_| Some(found.clone()))),
                 Self::Backtracking(regex) => {
                     let found = regex.captures_from_pos(text, start).map_err(gave_up)?;
-                    found.filter(|found| visit(&|group| Some(found.get(group)?.range()))).and_then(|found| Some(found.get(0)?.range()))
+                    found
+                        .filter(|found| visit(&|group| Some(found.get(group)?.range())))
+                        .and_then(|found| Some(found.get(0)?.range()))
                 }
             };
             let Some(found) = found else { break };
             // Unlike Rust, Java allows an empty match right after another match.
-            start = found.end + if found.is_empty() { text[found.end..].chars().next().map_or(1, char::len_utf8) } else { 0 };
+            start = found.end
+                + if found.is_empty() { text[found.end..].chars().next().map_or(1, char::len_utf8) } else { 0 };
         }
         Ok(())
     }
@@ -100,7 +110,9 @@ fn class_members(name: &str) -> Option<&'static str> {
 fn translate(pattern: &str) -> (String, bool) {
     let (mut out, mut rest) = (String::new(), pattern);
     let (mut class_depth, mut after_quantifier, mut is_possessive) = (0, false, false);
-    let dot_matches_all = pattern.match_indices("(?").any(|(at, _)| pattern[at + 2..].chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 's'));
+    let dot_matches_all = pattern
+        .match_indices("(?")
+        .any(|(at, _)| pattern[at + 2..].chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 's'));
     while let Some(letter) = rest.chars().next() {
         rest = &rest[letter.len_utf8()..];
         is_possessive |= after_quantifier && letter == '+';
@@ -109,7 +121,8 @@ fn translate(pattern: &str) -> (String, bool) {
             '\\' => rest = translate_escape(rest, &mut out),
             '[' => {
                 class_depth += 1;
-                let opening = ["^]", "]", ":"].into_iter().find(|opening| rest.starts_with(opening)).unwrap_or_default();
+                let opening =
+                    ["^]", "]", ":"].into_iter().find(|opening| rest.starts_with(opening)).unwrap_or_default();
                 out += &format!("[{}", opening.replace(']', r"\]").replace(':', r"\x3A"));
                 rest = &rest[opening.len()..];
             }
@@ -119,7 +132,9 @@ fn translate(pattern: &str) -> (String, bool) {
             }
             // In a class, Rust reads these as operators when they are doubled, and a dash after a class as an error.
             '~' if class_depth > 0 => out += r"\~",
-            '-' if class_depth > 0 && (out.ends_with([']', '-']) && !out.ends_with(r"\]") || rest.starts_with('-')) => out += r"\-",
+            '-' if class_depth > 0 && (out.ends_with([']', '-']) && !out.ends_with(r"\]") || rest.starts_with('-')) => {
+                out += r"\-"
+            }
             '.' if class_depth == 0 && !dot_matches_all => out += r"[^\n\r\x{85}\x{2028}\x{2029}]",
             other => out.push(other),
         }
@@ -140,11 +155,17 @@ fn translate_escape<'a>(escaped: &'a str, out: &mut String) -> &'a str {
             let (quoted, rest) = rest.split_once(r"\E").unwrap_or((rest, ""));
             (regex::escape(quoted), rest)
         }
-        'p' | 'P' if let Some((name, rest)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}')) => {
-            (class_members(name).map_or_else(|| format!(r"\{letter}{{{}}}", name.strip_prefix("Is").unwrap_or(name)), class), rest)
-        }
+        'p' | 'P' if let Some((name, rest)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}')) => (
+            class_members(name)
+                .map_or_else(|| format!(r"\{letter}{{{}}}", name.strip_prefix("Is").unwrap_or(name)), class),
+            rest,
+        ),
         '0' => {
-            let digits = rest.bytes().take(if rest.starts_with(['0', '1', '2', '3']) { 3 } else { 2 }).take_while(|digit| (b'0'..b'8').contains(digit)).count();
+            let digits = rest
+                .bytes()
+                .take(if rest.starts_with(['0', '1', '2', '3']) { 3 } else { 2 })
+                .take_while(|digit| (b'0'..b'8').contains(digit))
+                .count();
             (format!(r"\x{:02X}", u8::from_str_radix(&rest[..digits], 8).unwrap_or_default()), &rest[digits..])
         }
         'e' => (r"\x1B".to_owned(), rest),
@@ -168,10 +189,15 @@ impl Replacement {
     pub fn new(template: &str) -> Result<Self> {
         let (mut pieces, mut text, mut letters) = (Vec::new(), String::new(), template.chars());
         while let Some(letter) = letters.next() {
-            let bad = || plan_datafusion_err!("the replacement `{template}` has a lone `{letter}`; put a backslash before it");
+            let bad = || {
+                plan_datafusion_err!("the replacement `{template}` has a lone `{letter}`; put a backslash before it")
+            };
             match letter {
                 '\\' => text.push(letters.next().ok_or_else(bad)?),
-                '$' => pieces.push((std::mem::take(&mut text), Some(letters.next().and_then(|digit| digit.to_digit(10)).ok_or_else(bad)? as usize))),
+                '$' => pieces.push((
+                    std::mem::take(&mut text),
+                    Some(letters.next().and_then(|digit| digit.to_digit(10)).ok_or_else(bad)? as usize),
+                )),
                 other => text.push(other),
             }
         }
@@ -191,7 +217,9 @@ impl Replacement {
                 let Some(mut group) = *group else { continue };
                 // `$12` is group 12 if there is one, and else group 1 and a digit.
                 let next_digit = self.pieces[index + 1].0.chars().next().and_then(|digit| digit.to_digit(10));
-                if let Some(longer) = next_digit.map(|digit| group * 10 + digit as usize).filter(|longer| *longer <= regex.group_count()) {
+                if let Some(longer) =
+                    next_digit.map(|digit| group * 10 + digit as usize).filter(|longer| *longer <= regex.group_count())
+                {
                     (group, skipped) = (longer, 1);
                 }
                 missing = missing.or((group > regex.group_count()).then_some(group));

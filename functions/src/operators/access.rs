@@ -23,7 +23,9 @@ pub fn field(context: &Context, value: Typed, name: &str) -> Result<Typed> {
     };
     match fields.iter().position(|(known, _)| known.eq_ignore_ascii_case(name)) {
         Some(index) => Ok(field_at(context, value, index)),
-        None => plan_err!("there is no field `{name}`; the fields are {}", fields.iter().map(|(name, _)| name).format(", ")),
+        None => {
+            plan_err!("there is no field `{name}`; the fields are {}", fields.iter().map(|(name, _)| name).format(", "))
+        }
     }
 }
 
@@ -46,7 +48,11 @@ pub fn field_at(context: &Context, value: Typed, index: usize) -> Typed {
 
 fn child(structs: &ArrayRef, index: usize) -> Result<ArrayRef> {
     let child = structs.as_struct().column(index);
-    Ok(if structs.null_count() == 0 || child.data_type().is_null() { Arc::clone(child) } else { nullif(child, &is_null(structs)?)? })
+    Ok(if structs.null_count() == 0 || child.data_type().is_null() {
+        Arc::clone(child)
+    } else {
+        nullif(child, &is_null(structs)?)?
+    })
 }
 
 /// An array's element, counted from 0, or a map's value. NULL if there is none.
@@ -54,11 +60,15 @@ pub fn subscript(context: &Context, value: Typed, key: Typed) -> Result<Typed> {
     let call = Call::new(context, "subscript", [value, key]);
     match call.ty(0).clone() {
         Type::Null => Ok(call.get(0)),
-        Type::Array(element) => Ok(call.kernel([call.get(0), call.argument(1, &Type::BigInt)?], element.as_ref().clone(), |arguments| {
-            let (lists, indexes) = (Lists::new(&arguments.full(0)?), Reader::<i64>::new(&arguments.arrays[1])?);
-            let places: UInt32Array = (0..arguments.rows).map(|row| Some(lists.get(row)?.nth(indexes.get(row)?.try_into().ok()?)? as u32)).collect();
-            Ok(take(&lists.values, &places, None)?)
-        })),
+        Type::Array(element) => {
+            Ok(call.kernel([call.get(0), call.argument(1, &Type::BigInt)?], element.as_ref().clone(), |arguments| {
+                let (lists, indexes) = (Lists::new(&arguments.full(0)?), Reader::<i64>::new(&arguments.arrays[1])?);
+                let places: UInt32Array = (0..arguments.rows)
+                    .map(|row| Some(lists.get(row)?.nth(indexes.get(row)?.try_into().ok()?)? as u32))
+                    .collect();
+                Ok(take(&lists.values, &places, None)?)
+            }))
+        }
         Type::Map(key, value) => {
             let (_, wanted) = comparable_pair(context, Typed::null(key.as_ref().clone()), call.get(1))?;
             // Converting the keys could make one NULL, so text keys meet the subscript as text.
@@ -67,7 +77,9 @@ pub fn subscript(context: &Context, value: Typed, key: Typed) -> Result<Typed> {
             Ok(call.kernel([map, wanted], value.as_ref().clone(), |arguments| {
                 let maps = arguments.full(0)?;
                 let (keys, is_wanted) = (Lists::keys(&maps), matcher(maps.as_map().keys(), &arguments.arrays[1])?);
-                let places: UInt32Array = (0..arguments.rows).map(|row| Some(keys.get(row)?.find(|at| is_wanted(*at, row))? as u32)).collect();
+                let places: UInt32Array = (0..arguments.rows)
+                    .map(|row| Some(keys.get(row)?.find(|at| is_wanted(*at, row))? as u32))
+                    .collect();
                 Ok(take(maps.as_map().values(), &places, None)?)
             }))
         }

@@ -27,7 +27,7 @@ pub enum Arithmetic {
 }
 
 impl Arithmetic {
-    pub(super) fn symbol(self) -> &'static str {
+    pub fn symbol(self) -> &'static str {
         ["+", "-", "*", "/", "div", "%", "&", "|", "^"][self as usize]
     }
 }
@@ -61,7 +61,9 @@ pub fn arithmetic(context: &Context, left: Typed, operation: Arithmetic, right: 
     let (left, right) = (operand(0)?, operand(1)?);
     let wider = coerce::wider_number(&left.ty, &right.ty, context.semantics.dialect);
     let ty = match operation {
-        BitAnd | BitOr | BitXor if !wider.is_integer() => return plan_err!("`{}` needs integers, not {wider}", call.name),
+        BitAnd | BitOr | BitXor if !wider.is_integer() => {
+            return plan_err!("`{}` needs integers, not {wider}", call.name);
+        }
         _ if wider.is_decimal() => return decimal::arithmetic(context, left, operation, right),
         Divide => Type::Double,
         Quotient if wider.is_integer() => Type::BigInt,
@@ -79,7 +81,11 @@ pub fn arithmetic(context: &Context, left: Typed, operation: Arithmetic, right: 
         BitOr => Operator::BitwiseOr,
         BitXor => Operator::BitwiseXor,
     };
-    let is_positive = |value: &Typed| value.constant().is_some_and(|value| datafusion::common::ScalarValue::new_zero(&value.data_type()).is_ok_and(|zero| *value > zero));
+    let is_positive = |value: &Typed| {
+        value.constant().is_some_and(|value| {
+            datafusion::common::ScalarValue::new_zero(&value.data_type()).is_ok_and(|zero| *value > zero)
+        })
+    };
     if !matches!(operation, Divide | Quotient | Remainder) || is_positive(&right) {
         return Ok(Typed::new(binary_expr(left.expr, operator, right.expr), ty));
     }
@@ -93,7 +99,11 @@ pub fn arithmetic(context: &Context, left: Typed, operation: Arithmetic, right: 
     }))
 }
 
-fn divide<T: ArrowPrimitiveType>(dividends: &PrimitiveArray<T>, divisors: &PrimitiveArray<T>, remainder: bool) -> ArrayRef {
+fn divide<T: ArrowPrimitiveType>(
+    dividends: &PrimitiveArray<T>,
+    divisors: &PrimitiveArray<T>,
+    remainder: bool,
+) -> ArrayRef {
     let results = dividends.iter().zip(divisors).map(|(dividend, divisor)| {
         let (dividend, divisor) = (dividend?, divisor.filter(|divisor| !divisor.is_zero())?);
         Some(if remainder { dividend.mod_wrapping(divisor) } else { dividend.div_wrapping(divisor) })

@@ -81,7 +81,9 @@ fn any_row_equal(context: &Context, row: &Typed, width: usize, list: Vec<Typed>)
         if item.ty.fields().len() != width {
             return plan_err!("cannot compare {} with {}", row.ty, item.ty);
         }
-        let fields = (0..width).map(|index| compare(context, field_at(context, row.clone(), index), comparison, field_at(context, item.clone(), index)));
+        let fields = (0..width).map(|index| {
+            compare(context, field_at(context, row.clone(), index), comparison, field_at(context, item.clone(), index))
+        });
         fields.collect::<Result<Vec<_>>>().map(all)
     });
     tests.collect::<Result<Vec<_>>>().map(any)

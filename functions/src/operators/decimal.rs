@@ -26,7 +26,8 @@ fn operand(context: &Context, value: Typed) -> Result<(Typed, u8, u8)> {
 }
 
 pub(super) fn arithmetic(context: &Context, left: Typed, operation: Arithmetic, right: Typed) -> Result<Typed> {
-    let ((left, left_precision, left_scale), (right, right_precision, right_scale)) = (operand(context, left)?, operand(context, right)?);
+    let ((left, left_precision, left_scale), (right, right_precision, right_scale)) =
+        (operand(context, left)?, operand(context, right)?);
     let (left_whole, right_whole) = (left_precision - left_scale, right_precision - right_scale);
     let (whole, exact_scale) = match operation {
         Multiply => (left_whole + right_whole + 1, left_scale + right_scale),
@@ -59,7 +60,8 @@ fn rounded(context: &Context, left: Typed, operation: Arithmetic, right: Typed, 
     call.kernel(call.arguments.clone(), ty.clone(), move |arguments| {
         let (left, right) = (arguments.full(0)?, arguments.full(1)?);
         let pairs = left.as_primitive::<Decimal128Type>().iter().zip(right.as_primitive::<Decimal128Type>());
-        let results: Decimal128Array = pairs.map(|(left, right)| decimal::within(compute(left?, operation, right?, scales)?, precision)).collect();
+        let results: Decimal128Array =
+            pairs.map(|(left, right)| decimal::within(compute(left?, operation, right?, scales)?, precision)).collect();
         Ok(Arc::new(results.with_data_type(ty.arrow())))
     })
 }
@@ -82,7 +84,8 @@ fn divide_rounding(dividend: i256, divisor: i256) -> Option<i128> {
         return Some(decimal::divide_rounding(dividend, divisor));
     }
     let (quotient, remainder) = (dividend.checked_div(divisor)?, dividend.checked_rem(divisor)?.wrapping_abs());
-    let away = if remainder >= divisor.wrapping_abs() - remainder { dividend.signum() * divisor.signum() } else { i256::ZERO };
+    let away =
+        if remainder >= divisor.wrapping_abs() - remainder { dividend.signum() * divisor.signum() } else { i256::ZERO };
     (quotient + away).to_i128()
 }
 

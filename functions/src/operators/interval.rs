@@ -29,7 +29,9 @@ pub fn interval(context: &Context, amount: Typed, unit: &str) -> Result<Typed> {
         use arrow::array::AsArray;
         use arrow::datatypes::{Decimal128Type, DurationMicrosecondType};
         let convert = |nanos: i128| (nanos.checked_mul(micros.into())? / decimal::POWERS[9]).try_into().ok();
-        Ok(std::sync::Arc::new(arguments.arrays[0].as_primitive::<Decimal128Type>().unary_opt::<_, DurationMicrosecondType>(convert)))
+        Ok(std::sync::Arc::new(
+            arguments.arrays[0].as_primitive::<Decimal128Type>().unary_opt::<_, DurationMicrosecondType>(convert),
+        ))
     }))
 }
 
@@ -49,13 +51,22 @@ pub(super) fn arithmetic(call: Call, operation: Arithmetic) -> Result<Typed> {
         (YearMonth, Add, YearMonth) => rows!(call, |left: Months, right: Months| -> Months { left.checked_add(right) }),
         (DayTime, Add, DayTime) => rows!(call, |left: Micros, right: Micros| -> Micros { left.checked_add(right) }),
         (YearMonth | DayTime, Multiply | Divide, _) if right.is_numeric() => {
-            let scale = move |amount: f64, factor: f64| Some(if operation == Divide { amount / factor } else { amount * factor }.round()).filter(|result| result.is_finite());
+            let scale = move |amount: f64, factor: f64| {
+                Some(if operation == Divide { amount / factor } else { amount * factor }.round())
+                    .filter(|result| result.is_finite())
+            };
             match left {
-                YearMonth => rows!(call, |months: Months, factor: f64| -> Months { Some(scale(months.into(), factor)? as i32) }),
-                _ => rows!(call, |micros: Micros, factor: f64| -> Micros { Some(scale(micros as f64, factor)? as i64) }),
+                YearMonth => {
+                    rows!(call, |months: Months, factor: f64| -> Months { Some(scale(months.into(), factor)? as i32) })
+                }
+                _ => {
+                    rows!(call, |micros: Micros, factor: f64| -> Micros { Some(scale(micros as f64, factor)? as i64) })
+                }
             }
         }
-        (Date, Add, YearMonth) => rows!(call, |day: Day, months: Months| -> Day { Some(Civil::from_days(day).add_months(months).days()) }),
+        (Date, Add, YearMonth) => {
+            rows!(call, |day: Day, months: Months| -> Day { Some(Civil::from_days(day).add_months(months).days()) })
+        }
         (_, Add, YearMonth | DayTime) if is_time(&left) => {
             let moved = match right {
                 YearMonth => rows!(call, |clock: Clock, months: Months| -> Clock {
@@ -66,21 +77,27 @@ pub(super) fn arithmetic(call: Call, operation: Arithmetic) -> Result<Typed> {
                 _ if left == Instant => {
                     let zone = context.semantics.zone;
                     return rows!(call, |clock: Clock, micros: Micros| -> crate::rows::Moment {
-                        zone.to_instant(clock.checked_add(micros - micros % MICROS_PER_DAY)?).checked_add(micros % MICROS_PER_DAY)
+                        zone.to_instant(clock.checked_add(micros - micros % MICROS_PER_DAY)?)
+                            .checked_add(micros % MICROS_PER_DAY)
                     });
                 }
                 _ => rows!(call, |clock: Clock, micros: Micros| -> Clock { clock.checked_add(micros) }),
             };
             let is_days = matches!(call.arguments[1].constant(), Some(ScalarValue::DurationMicrosecond(Some(micros))) if micros % MICROS_PER_DAY == 0)
                 || matches!(&call.arguments[1].expr, datafusion::logical_expr::Expr::ScalarFunction(made) if matches!(made.name(), "day" | "week"));
-            call.cast(moved?, &match left {
-                Date if is_days && !call.is_hive() => Date,
-                Timestamp | Instant => left,
-                _ if left.is_text() && !call.is_hive() => String,
-                _ => context.semantics.dialect.timestamp(),
-            })
+            call.cast(
+                moved?,
+                &match left {
+                    Date if is_days && !call.is_hive() => Date,
+                    Timestamp | Instant => left,
+                    _ if left.is_text() && !call.is_hive() => String,
+                    _ => context.semantics.dialect.timestamp(),
+                },
+            )
         }
-        (_, Subtract, _) if is_time(&left) && is_time(&right) => rows!(call, |left: Clock, right: Clock| -> Micros { left.checked_sub(right) }),
+        (_, Subtract, _) if is_time(&left) && is_time(&right) => {
+            rows!(call, |left: Clock, right: Clock| -> Micros { left.checked_sub(right) })
+        }
         _ => plan_err!("cannot compute {left} {} {right}", call.name),
     }
 }

@@ -34,9 +34,10 @@ pub fn case(context: &Context, branches: Vec<(Typed, Typed)>, otherwise: Option<
     results.push(otherwise.unwrap_or(Typed::null(Type::Null)));
     let (mut results, ty) = coerce::unify(context, results)?;
     let otherwise = results.pop().map(|result| Box::new(result.expr));
-    let branches = conditions.into_iter().zip(results).map(|(condition, result)| {
-        Ok((Box::new(coerce::condition(context, condition)?.expr), Box::new(result.expr)))
-    });
+    let branches = conditions
+        .into_iter()
+        .zip(results)
+        .map(|(condition, result)| Ok((Box::new(coerce::condition(context, condition)?.expr), Box::new(result.expr))));
     let case = Expr::Case(Case::new(None, branches.collect::<Result<_>>()?, otherwise));
     Ok(if ty == Type::Null { Typed::null(ty) } else { Typed::new(case, ty) })
 }

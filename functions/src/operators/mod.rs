@@ -8,8 +8,8 @@ mod interval;
 mod logic;
 
 pub use access::{field, field_at, subscript};
-pub use arithmetic::{Arithmetic, arithmetic, negate};
 pub(crate) use arithmetic::number;
+pub use arithmetic::{Arithmetic, arithmetic, negate};
 pub use comparison::{Comparison, comparable_pair, compare, in_list};
 pub(crate) use decimal::divide_as;
 pub use interval::interval;

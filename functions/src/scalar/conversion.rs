@@ -1,20 +1,25 @@
 use hiveql_types::Type;
 
 use crate::table::{Function, function};
-use crate::{Call, Result, Typed};
 
 pub const FUNCTIONS: &[Function] = &[
-    function("int|bigint|smallint|tinyint|double|float|decimal|boolean|string|binary|date(value)", "The value cast to the type of that name.", |call| {
-        call.cast(call.get(0), &Type::primitive(call.name, &[]).map_err(datafusion::error::DataFusionError::Plan)?)
+    function(
+        "int|bigint|smallint|tinyint|double|float|decimal|boolean|string|binary|date(value)",
+        "The value cast to the type of that name.",
+        |call| {
+            call.cast(call.get(0), &Type::primitive(call.name, &[]).map_err(datafusion::error::DataFusionError::Plan)?)
+        },
+    ),
+    function("timestamp(value)", "The value cast to `TIMESTAMP`.", |call| {
+        call.cast(call.get(0), &call.context.semantics.dialect.timestamp())
     }),
-    function("timestamp(value)", "The value cast to `TIMESTAMP`.", |call| call.cast(call.get(0), &call.context.semantics.dialect.timestamp())),
-    function("interval_year_month(text)", "An interval from text like `1-2`.", |call| call.cast(call.get(0), &Type::YearMonth)),
-    function("interval_day_time(text)", "An interval from text like `1 02:03:04`.", |call| call.cast(call.get(0), &Type::DayTime)),
-    function("typeof(value)", "The name of the value's type.", type_of),
+    function("interval_year_month(text)", "An interval from text like `1-2`.", |call| {
+        call.cast(call.get(0), &Type::YearMonth)
+    }),
+    function("interval_day_time(text)", "An interval from text like `1 02:03:04`.", |call| {
+        call.cast(call.get(0), &Type::DayTime)
+    }),
+    function("typeof(value)", "The name of the value's type.", |call| {
+        Ok(call.ty(0).name_in(call.context.semantics.dialect).into())
+    }),
 ];
-
-fn type_of(call: Call) -> Result<Typed> {
-    let name = call.ty(0).to_string();
-    let in_spark = || name.replace("timestamp", "timestamp_ntz").replace("timestamp_ntz with local time zone", "timestamp");
-    Ok(if call.is_hive() { name.clone() } else { in_spark() }.into())
-}

@@ -22,7 +22,8 @@ pub const FUNCTIONS: &[Function] = &[
         if call.arguments.len() % 2 == 1 {
             return plan_err!("map needs a value for each key");
         }
-        let side = |first: usize| call.invoke("array", call.arguments.iter().skip(first).step_by(2).cloned().collect_vec());
+        let side =
+            |first: usize| call.invoke("array", call.arguments.iter().skip(first).step_by(2).cloned().collect_vec());
         from_arrays(&call.with([side(0)?, side(1)?]))
     }),
     function("map_from_arrays(keys, values)", "A map of two arrays of equal length.", |call| from_arrays(&call)),
@@ -33,22 +34,40 @@ pub const FUNCTIONS: &[Function] = &[
         from_arrays(&call.with([0, 1].map(|index| field_at(call.context, call.get(0), index))))
     }),
     function("map_concat(map[, ...])", "One map with the entries of all.", |call| {
-        let side = |name| call.invoke("concat", call.arguments.iter().map(|map| call.invoke(name, [map.clone()])).collect::<Result<Vec<_>>>()?);
+        let side = |name| {
+            call.invoke(
+                "concat",
+                call.arguments.iter().map(|map| call.invoke(name, [map.clone()])).collect::<Result<Vec<_>>>()?,
+            )
+        };
         from_arrays(&call.with([side("map_keys")?, side("map_values")?]))
     }),
     function("map_keys(map)", "The keys, as an array.", |call| side(&call, 0)),
     function("map_values(map)", "The values, as an array.", |call| side(&call, 1)),
     function("map_entries(map)", "The entries, as an array of structs.", |call| entries(&call)),
-    function("map_contains_key(map, key)", "Whether the map has the key.", |call| call.invoke("array_contains", [side(&call, 0)?, call.get(1)])),
-    function("str_to_map(text[, between_entries, before_value])", "A map from text like `a:1,b:2`. The separators are regular expressions.", from_text),
-    function("struct([value, ...])", "A struct with the fields `col1`, `col2` and so on. Spark keeps the names of columns.", |call| {
-        let own_name = |index: usize| call.argument_names.get(index).cloned().flatten().filter(|_| !call.is_hive());
-        let names = (0..call.arguments.len()).map(|index| own_name(index).unwrap_or_else(|| format!("col{}", index + 1)));
-        Ok(structure(&call, names.zip(call.arguments.clone()).collect()))
+    function("map_contains_key(map, key)", "Whether the map has the key.", |call| {
+        call.invoke("array_contains", [side(&call, 0)?, call.get(1)])
     }),
+    function(
+        "str_to_map(text[, between_entries, before_value])",
+        "A map from text like `a:1,b:2`. The separators are regular expressions.",
+        from_text,
+    ),
+    function(
+        "struct([value, ...])",
+        "A struct with the fields `col1`, `col2` and so on. Spark keeps the names of columns.",
+        |call| {
+            let own_name = |index: usize| call.argument_names.get(index).cloned().flatten().filter(|_| !call.is_hive());
+            let names =
+                (0..call.arguments.len()).map(|index| own_name(index).unwrap_or_else(|| format!("col{}", index + 1)));
+            Ok(structure(&call, names.zip(call.arguments.clone()).collect()))
+        },
+    ),
     function("named_struct(name, value[, ...])", "A struct with the named fields.", |call| {
         let fields = (0..call.arguments.len()).step_by(2).map(|index| {
-            let (name, Some(value)) = (call.constant_text(index)?, call.arguments.get(index + 1)) else { return plan_err!("named_struct needs a value for each name") };
+            let (name, Some(value)) = (call.constant_text(index)?, call.arguments.get(index + 1)) else {
+                return plan_err!("named_struct needs a value for each name");
+            };
             Ok((if call.is_hive() { name.to_lowercase() } else { name.to_owned() }, value.clone()))
         });
         Ok(structure(&call, fields.try_collect()?))
@@ -57,26 +76,40 @@ pub const FUNCTIONS: &[Function] = &[
         let tag = call.argument(0, &Type::Int)?;
         let ty = Type::Union(call.arguments[1..].iter().map(|value| value.ty.clone()).collect());
         let variants = call.arguments[1..].iter().zip(0..).map(|(value, own)| {
-            operators::case(call.context, vec![(compare(call.context, tag.clone(), Comparison::Equal, Typed::from(own as i32))?, value.clone())], None)
+            operators::case(
+                call.context,
+                vec![(compare(call.context, tag.clone(), Comparison::Equal, Typed::from(own as i32))?, value.clone())],
+                None,
+            )
         });
         let values: Vec<_> = std::iter::once(Ok(tag.clone())).chain(variants).try_collect()?;
-        Ok(Typed { ty: ty.clone(), ..structure(&call, ty.fields().iter().map(|(name, _)| name.clone()).zip(values).collect()) })
+        Ok(Typed {
+            ty: ty.clone(),
+            ..structure(&call, ty.fields().iter().map(|(name, _)| name.clone()).zip(values).collect())
+        })
     }),
-    function("extract_union(union[, tag])", "The union's value for a tag, or a struct with a field for each tag.", |call| {
-        let Type::Union(variants) = call.ty(0) else { return Err(call.mismatch(0, "a union")) };
-        let variant = |tag: usize| field_at(call.context, call.get(0), tag + 1);
-        match call.arguments.get(1).map(|_| call.constant_integer(1)).transpose()? {
-            Some(tag) if (0..variants.len() as i64).contains(&tag) => Ok(variant(tag as usize)),
-            Some(tag) => plan_err!("the union has no tag {tag}"),
-            None => Ok(structure(&call, (0..variants.len()).map(|tag| (format!("tag_{tag}"), variant(tag))).collect())),
-        }
-    }),
+    function(
+        "extract_union(union[, tag])",
+        "The union's value for a tag, or a struct with a field for each tag.",
+        |call| {
+            let Type::Union(variants) = call.ty(0) else { return Err(call.mismatch(0, "a union")) };
+            let variant = |tag: usize| field_at(call.context, call.get(0), tag + 1);
+            match call.arguments.get(1).map(|_| call.constant_integer(1)).transpose()? {
+                Some(tag) if (0..variants.len() as i64).contains(&tag) => Ok(variant(tag as usize)),
+                Some(tag) => plan_err!("the union has no tag {tag}"),
+                None => {
+                    Ok(structure(&call, (0..variants.len()).map(|tag| (format!("tag_{tag}"), variant(tag))).collect()))
+                }
+            }
+        },
+    ),
 ];
 
 pub(crate) fn structure(call: &Call, fields: Vec<(String, Typed)>) -> Typed {
     let ty = Type::structure(fields.iter().map(|(name, value)| (name, value.ty.clone())));
     let values = fields.into_iter().map(|(_, value)| value).collect_vec();
-    Call::new(call.context, STRUCT, []).kernel(values, ty.clone(), move |arguments| Ok(struct_array(&ty, arguments.all()?, None, arguments.rows)?))
+    Call::new(call.context, STRUCT, [])
+        .kernel(values, ty.clone(), move |arguments| Ok(struct_array(&ty, arguments.all()?, None, arguments.rows)?))
 }
 
 pub(crate) fn entries(call: &Call) -> Result<Typed> {
@@ -111,7 +144,10 @@ pub(super) fn build(keys: &Lists, values: &Lists, is_hive: bool) -> Result<Array
     if let Some(problem) = problem {
         return exec_err!("{problem}");
     }
-    picks.maps_of(picks.take(&keys.values)?, arrow::compute::take(&values.values, &arrow::array::UInt32Array::from(value_places), None)?)
+    picks.maps_of(
+        picks.take(&keys.values)?,
+        arrow::compute::take(&values.values, &arrow::array::UInt32Array::from(value_places), None)?,
+    )
 }
 
 fn from_arrays(call: &Call) -> Result<Typed> {
@@ -127,26 +163,34 @@ fn from_text(call: Call) -> Result<Typed> {
     let (is_hive, call) = (call.is_hive(), call.or(1, ",").or(2, ":"));
     let before_value = Compiled::new(&call, 2, Separator::new)?;
     let entries = call.invoke("split", [call.get(0), call.get(1)])?;
-    Ok(call.kernel([entries, call.argument(2, &Type::String)?], Type::map(Type::String, Type::String), move |arguments| {
-        let entries = Lists::new(&arguments.full(0)?);
-        let (texts, patterns) = (entries.values.as_string_view(), Reader::<Str>::new(&arguments.arrays[1])?);
-        let (mut keys, mut values, mut lengths) = (StringViewBuilder::new(), StringViewBuilder::new(), Vec::new());
-        for row in 0..arguments.rows {
-            let mut range = entries.get(row).unwrap_or_default();
-            // Hive's split drops the empty entries at the end.
-            while is_hive && range.len() > 1 && texts.value(range.end - 1).is_empty() {
-                range.end -= 1;
+    Ok(call.kernel(
+        [entries, call.argument(2, &Type::String)?],
+        Type::map(Type::String, Type::String),
+        move |arguments| {
+            let entries = Lists::new(&arguments.full(0)?);
+            let (texts, patterns) = (entries.values.as_string_view(), Reader::<Str>::new(&arguments.arrays[1])?);
+            let (mut keys, mut values, mut lengths) = (StringViewBuilder::new(), StringViewBuilder::new(), Vec::new());
+            for row in 0..arguments.rows {
+                let mut range = entries.get(row).unwrap_or_default();
+                // Hive's split drops the empty entries at the end.
+                while is_hive && range.len() > 1 && texts.value(range.end - 1).is_empty() {
+                    range.end -= 1;
+                }
+                lengths.push(range.len());
+                for at in range {
+                    let mut parts = Vec::with_capacity(2);
+                    before_value.with(patterns.get(row).unwrap_or(":"), |separator| {
+                        separator.split(texts.value(at), 2, |part| parts.push(part))
+                    })??;
+                    keys.append_value(parts[0]);
+                    values.append_option(parts.get(1));
+                }
             }
-            lengths.push(range.len());
-            for at in range {
-                let mut parts = Vec::with_capacity(2);
-                before_value.with(patterns.get(row).unwrap_or(":"), |separator| separator.split(texts.value(at), 2, |part| parts.push(part)))??;
-                keys.append_value(parts[0]);
-                values.append_option(parts.get(1));
-            }
-        }
-        let (offsets, nulls) = (OffsetBuffer::from_lengths(lengths), entries.nulls.clone().filter(|_| !is_hive));
-        let side = |mut texts: StringViewBuilder| list_array(offsets.clone(), Arc::new(texts.finish()), nulls.clone()).map(|lists| Lists::new(&lists));
-        build(&side(keys)?, &side(values)?, is_hive)
-    }))
+            let (offsets, nulls) = (OffsetBuffer::from_lengths(lengths), entries.nulls.clone().filter(|_| !is_hive));
+            let side = |mut texts: StringViewBuilder| {
+                list_array(offsets.clone(), Arc::new(texts.finish()), nulls.clone()).map(|lists| Lists::new(&lists))
+            };
+            build(&side(keys)?, &side(values)?, is_hive)
+        },
+    ))
 }

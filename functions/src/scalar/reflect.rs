@@ -11,7 +11,12 @@ pub fn static_method(call: Call) -> Result<Typed> {
     let (class, method) = (call.constant_text(0)?, call.constant_text(1)?);
     let inner = call.with(&call.arguments[2..]);
     let (first, count) = (|| inner.get(0), inner.arguments.len());
-    let is_utf8 = || count == 1 || inner.arguments[1].as_text().is_some_and(|name| ["utf-8", "utf8"].contains(&name.to_ascii_lowercase().as_str()));
+    let is_utf8 = || {
+        count == 1
+            || inner.arguments[1]
+                .as_text()
+                .is_some_and(|name| ["utf-8", "utf8"].contains(&name.to_ascii_lowercase().as_str()))
+    };
     let of_doubles = |name: &str| call.invoke(name, inner.all_as(&Type::Double)?);
     let result = match (class.strip_prefix("java.lang.").unwrap_or(class), method, count) {
         ("java.net.URLDecoder", "decode", 1 | 2) if is_utf8() => call.invoke("url_decode", [first()]),
@@ -38,7 +43,8 @@ pub fn static_method(call: Call) -> Result<Typed> {
         ("Math", "abs", 1) => call.invoke("abs", [first()]),
         ("Math", "round", 1) => rows!(inner, |value: f64| -> i64 { Some((value + 0.5).floor() as i64) }),
         ("Math", "floor" | "ceil", 1) => call.cast(of_doubles(method)?, &Type::Double),
-        ("Math", "exp" | "sqrt" | "cbrt" | "sin" | "cos" | "tan" | "atan" | "log" | "log10" | "signum" | "rint", 1) | ("Math", "pow" | "hypot" | "atan2", 2) => of_doubles(method),
+        ("Math", "exp" | "sqrt" | "cbrt" | "sin" | "cos" | "tan" | "atan" | "log" | "log10" | "signum" | "rint", 1)
+        | ("Math", "pow" | "hypot" | "atan2", 2) => of_doubles(method),
         _ => plan_err!("{class}.{method} with {count} arguments needs a JVM, which is not supported yet"),
     }?;
     if result.ty == Type::Boolean { call.invoke("lower", [result]) } else { call.cast(result, &Type::String) }
@@ -49,7 +55,9 @@ fn escape_json(call: Call) -> Result<Typed> {
         for letter in text.chars() {
             match "\"\\/\n\r\t\x08\x0c".chars().zip("\"\\/nrtbf".chars()).find(|(special, _)| *special == letter) {
                 Some((_, escaped)) => out.extend(['\\', escaped]),
-                None if matches!(letter, '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{2000}'..='\u{20ff}') => out.push_str(&format!("\\u{:04X}", letter as u32)),
+                None if matches!(letter, '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{2000}'..='\u{20ff}') => {
+                    out.push_str(&format!("\\u{:04X}", letter as u32))
+                }
                 None => out.push(letter),
             }
         }
@@ -63,13 +71,25 @@ pub fn own_method(call: Call) -> Result<Typed> {
     let with = |name: &str| call.invoke(name, [std::slice::from_ref(&value), rest].concat());
     match (method, rest) {
         ("toString", []) => call.cast(value, &Type::String),
-        (_, []) if value.ty.is_numeric() && let Some(name) = method.strip_suffix("Value") && let Ok(ty) = Type::primitive(name, &[]) => call.cast(value, &ty),
+        (_, [])
+            if value.ty.is_numeric()
+                && let Some(name) = method.strip_suffix("Value")
+                && let Ok(ty) = Type::primitive(name, &[]) =>
+        {
+            call.cast(value, &ty)
+        }
         ("equals", [other]) => operators::compare(context, value, Comparison::Equal, other.clone()),
-        _ if !value.ty.is_text() => plan_err!("the method {method} of {} needs a JVM, which is not supported yet", value.ty),
-        ("concat" | "contains" | "startsWith" | "endsWith", [_]) | ("replace", [_, _]) | ("length" | "trim", []) => with(&method.to_ascii_lowercase()),
+        _ if !value.ty.is_text() => {
+            plan_err!("the method {method} of {} needs a JVM, which is not supported yet", value.ty)
+        }
+        ("concat" | "contains" | "startsWith" | "endsWith", [_]) | ("replace", [_, _]) | ("length" | "trim", []) => {
+            with(&method.to_ascii_lowercase())
+        }
         ("toUpperCase", []) => with("upper"),
         ("toLowerCase", []) => with("lower"),
-        ("hashCode", []) => rows!(call, |text: Str| -> i32 { Some(text.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))) }),
+        ("hashCode", []) => rows!(call, |text: Str| -> i32 {
+            Some(text.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into())))
+        }),
         ("replaceAll", [_, _]) => with("regexp_replace"),
         ("isEmpty", []) => operators::compare(context, value, Comparison::Equal, "".into()),
         ("indexOf", [_]) => arithmetic(context, with("instr")?, Arithmetic::Subtract, 1.into()),

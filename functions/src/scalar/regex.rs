@@ -14,21 +14,31 @@ use crate::table::{Function, function};
 use crate::{Call, Result, Typed};
 
 pub const FUNCTIONS: &[Function] = &[
-    function("like(text, pattern[, escape])", "Whether the text fits a pattern with `%` and `_`.", |call| like(call, false)),
+    function("like(text, pattern[, escape])", "Whether the text fits a pattern with `%` and `_`.", |call| {
+        like(call, false)
+    }),
     function("ilike(text, pattern[, escape])", "`like`, whatever the case.", |call| like(call, true)),
     function("rlike|regexp|regexp_like(text, regex)", "Whether a part of the text matches.", |call| {
         let (regex, is_hive) = (Compiled::new(&call, 1, Regex::new)?, call.is_hive());
         rows!(call, try |text: Str, pattern: Str| -> bool { Ok(Some(!(is_hive && pattern.is_empty()) && regex.with(pattern, |regex| regex.is_match(text))??)) })
     }),
-    function("regexp_replace(text, regex, replacement[, start])", "With each match replaced. `$1` is a group.", replace),
-    function("regexp_extract(text, regex[, group])", "A group, by default the first, of the first match, or ''.", |call| {
-        let (regex, unmatched) = (Compiled::new(&call, 1, Regex::new)?, (!call.is_hive()).then_some(""));
-        rows!(call.or(2, 1), try |text: Str, pattern: Str, group: i32| -> Str {
-            let mut found = Some("");
-            regex.with(pattern, |regex| groups(regex, text, group, false, |range| found = range.map(|range| &text[range]).or(unmatched)))??;
-            Ok(found)
-        })
-    }),
+    function(
+        "regexp_replace(text, regex, replacement[, start])",
+        "With each match replaced. `$1` is a group.",
+        replace,
+    ),
+    function(
+        "regexp_extract(text, regex[, group])",
+        "A group, by default the first, of the first match, or ''.",
+        |call| {
+            let (regex, unmatched) = (Compiled::new(&call, 1, Regex::new)?, (!call.is_hive()).then_some(""));
+            rows!(call.or(2, 1), try |text: Str, pattern: Str, group: i32| -> Str {
+                let mut found = Some("");
+                regex.with(pattern, |regex| groups(regex, text, group, false, |range| found = range.map(|range| &text[range]).or(unmatched)))??;
+                Ok(found)
+            })
+        },
+    ),
     function("regexp_extract_all(text, regex[, group])", "A group, by default the first, of each match.", |call| {
         let regex = Compiled::new(&call, 1, Regex::new)?;
         rows!(call.or(2, 1), try |text: Str, pattern: Str, group: i32| -> Strings {
@@ -72,13 +82,17 @@ fn groups(regex: &Regex, text: &str, group: i32, all: bool, mut visit: impl FnMu
 
 fn like(call: Call, case_insensitive: bool) -> Result<Typed> {
     let call = call.or(2, "\\");
-    let Ok(escape) = call.constant_text(2)?.parse::<char>() else { return plan_err!("ESCAPE needs a single character") };
+    let Ok(escape) = call.constant_text(2)?.parse::<char>() else {
+        return plan_err!("ESCAPE needs a single character");
+    };
     // Arrow's patterns escape any character with a backslash. In Hive's, one that escapes no wildcard is itself.
     let is_hive = call.is_hive();
     let pattern = rows!(call.with([call.get(1), call.get(2)]), |pattern: Str| -> Str(out) {
         let mut letters = pattern.chars().peekable();
         while let Some(letter) = letters.next() {
-            match letters.next_if(|next| letter == escape && (matches!(next, '%' | '_') || (!is_hive && *next == escape))) {
+            match letters
+                .next_if(|next| letter == escape && (matches!(next, '%' | '_') || (!is_hive && *next == escape)))
+            {
                 Some(escaped) => out.extend(['\\', escaped]),
                 None if letter == '\\' => out.push_str(r"\\"),
                 None => out.push(letter),
@@ -99,13 +113,16 @@ fn replace(call: Call) -> Result<Typed> {
         let (texts, patterns, templates) = (texts?, patterns?, templates?);
         let (mut replaced, mut out) = (StringViewBuilder::with_capacity(arguments.rows), String::new());
         for row in 0..arguments.rows {
-            let (Some(text), Some(pattern), Some(template)) = (texts.get(row), patterns.get(row), templates.get(row)) else {
+            let (Some(text), Some(pattern), Some(template)) = (texts.get(row), patterns.get(row), templates.get(row))
+            else {
                 replaced.append_null();
                 continue;
             };
             let (kept, text) = text.split_at(text.char_indices().nth(skipped).map_or(text.len(), |(at, _)| at));
             kept.clone_into(&mut out);
-            regex.with(pattern, |regex| replacement.with(template, |replacement| replacement.apply(regex, text, &mut out)))???;
+            regex.with(pattern, |regex| {
+                replacement.with(template, |replacement| replacement.apply(regex, text, &mut out))
+            })???;
             replaced.append_value(&out);
         }
         Ok(Arc::new(replaced.finish()))
@@ -150,20 +167,31 @@ impl Separator {
 fn split(call: Call) -> Result<Typed> {
     let (is_hive, call) = (call.is_hive(), call.or(2, -1));
     let separator = Compiled::new(&call, 1, Separator::new)?;
-    Ok(call.kernel(call.converted(&[Type::String, Type::String, Type::Int])?, Type::array(Type::String), move |arguments| {
-        let texts = arguments.full(0)?;
-        let (patterns, limits) = (Reader::<Str>::new(&arguments.arrays[1])?, Reader::<i32>::new(&arguments.arrays[2])?);
-        let mut parts = hiveql_types::cast::Pieces::new(texts.as_string_view());
-        let (mut offsets, mut nulls) = (vec![0], NullBufferBuilder::new(texts.len()));
-        for (row, text) in texts.as_string_view().iter().enumerate() {
-            let given = text.zip(patterns.get(row)).zip(limits.get(row));
-            if let Some(((text, pattern), limit)) = given {
-                let is_wanted = |part: &str| is_hive || !pattern.is_empty() || !part.is_empty() || text.is_empty();
-                separator.with(pattern, |separator| separator.split(text, limit, |part| if is_wanted(part) { parts.push(row, Some(part)) }))??;
+    Ok(call.kernel(
+        call.converted(&[Type::String, Type::String, Type::Int])?,
+        Type::array(Type::String),
+        move |arguments| {
+            let texts = arguments.full(0)?;
+            let (patterns, limits) =
+                (Reader::<Str>::new(&arguments.arrays[1])?, Reader::<i32>::new(&arguments.arrays[2])?);
+            let mut parts = hiveql_types::cast::Pieces::new(texts.as_string_view());
+            let (mut offsets, mut nulls) = (vec![0], NullBufferBuilder::new(texts.len()));
+            for (row, text) in texts.as_string_view().iter().enumerate() {
+                let given = text.zip(patterns.get(row)).zip(limits.get(row));
+                if let Some(((text, pattern), limit)) = given {
+                    let is_wanted = |part: &str| is_hive || !pattern.is_empty() || !part.is_empty() || text.is_empty();
+                    separator.with(pattern, |separator| {
+                        separator.split(text, limit, |part| {
+                            if is_wanted(part) {
+                                parts.push(row, Some(part))
+                            }
+                        })
+                    })??;
+                }
+                nulls.append(given.is_some());
+                offsets.push(parts.count() as i32);
             }
-            nulls.append(given.is_some());
-            offsets.push(parts.count() as i32);
-        }
-        Ok(list_array(OffsetBuffer::new(offsets.into()), Arc::new(parts.finish()), nulls.finish())?)
-    }))
+            Ok(list_array(OffsetBuffer::new(offsets.into()), Arc::new(parts.finish()), nulls.finish())?)
+        },
+    ))
 }

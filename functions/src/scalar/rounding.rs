@@ -60,14 +60,21 @@ pub fn round(call: Call, mode: Mode) -> Result<Typed> {
         return Ok(Typed::null(ty));
     }
     if ty.is_floating() && call.arguments[1].constant().is_none() {
-        return rows!(call, |value: f64, places: i32| -> f64 { Some(mode.round_double(value, places.clamp(-400, 400))) });
+        return rows!(call, |value: f64, places: i32| -> f64 {
+            Some(mode.round_double(value, places.clamp(-400, 400)))
+        });
     }
     let places = call.constant_integer(1)?.clamp(-400, 400) as i32;
     let Some((precision, scale)) = ty.digits() else {
         // A float is rounded by its own digits, which widening would change.
-        let double = if ty == Type::Float { call.cast(call.cast(value, &Type::String)?, &Type::Double)? } else { value };
+        let double =
+            if ty == Type::Float { call.cast(call.cast(value, &Type::String)?, &Type::Double)? } else { value };
         let rounded = call.kernel([double, call.get(1)], Type::Double, move |arguments| {
-            Ok(Arc::new(arguments.arrays[0].as_primitive::<Float64Type>().unary::<_, Float64Type>(|value| mode.round_double(value, places))))
+            Ok(Arc::new(
+                arguments.arrays[0]
+                    .as_primitive::<Float64Type>()
+                    .unary::<_, Float64Type>(|value| mode.round_double(value, places)),
+            ))
         });
         return call.cast(rounded, &ty);
     };
@@ -78,14 +85,18 @@ pub fn round(call: Call, mode: Mode) -> Result<Typed> {
     let may_carry = places < scale.into() && mode != Mode::TowardZero;
     let new_precision = (precision - scale + u8::from(may_carry) + new_scale).clamp(1, MAX_PRECISION);
     let result = Type::Decimal(new_precision, new_scale);
-    let rounded = call.kernel([call.cast(value, &Type::Decimal(precision, scale))?, call.get(1)], result.clone(), move |arguments| {
-        let rounded: Decimal128Array = arguments.arrays[0].as_primitive::<Decimal128Type>().unary_opt(|value| {
-            let kept = places.min(scale.into());
-            let value = mode.drop_digits(value, (i32::from(scale) - kept) as usize);
-            decimal::within(decimal::shift(value, i32::from(new_scale) - kept)?, new_precision)
-        });
-        Ok(Arc::new(rounded.with_data_type(result.arrow())))
-    });
+    let rounded = call.kernel(
+        [call.cast(value, &Type::Decimal(precision, scale))?, call.get(1)],
+        result.clone(),
+        move |arguments| {
+            let rounded: Decimal128Array = arguments.arrays[0].as_primitive::<Decimal128Type>().unary_opt(|value| {
+                let kept = places.min(scale.into());
+                let value = mode.drop_digits(value, (i32::from(scale) - kept) as usize);
+                decimal::within(decimal::shift(value, i32::from(new_scale) - kept)?, new_precision)
+            });
+            Ok(Arc::new(rounded.with_data_type(result.arrow())))
+        },
+    );
     if ty.is_integer() { call.cast(rounded, &ty) } else { Ok(rounded) }
 }
 
@@ -94,6 +105,8 @@ pub fn to_whole(call: Call, mode: Mode) -> Result<Typed> {
     match call.ty(0) {
         ty if ty.is_decimal() || call.arguments.len() > 1 => round(call, mode),
         ty if ty.is_integer() => call.argument(0, &Type::BigInt),
-        _ => rows!(call, |value: f64| -> i64 { Some(if mode == Mode::Floor { value.floor() } else { value.ceil() } as i64) }),
+        _ => rows!(call, |value: f64| -> i64 {
+            Some(if mode == Mode::Floor { value.floor() } else { value.ceil() } as i64)
+        }),
     }
 }

@@ -8,7 +8,8 @@ use crate::Result;
 
 const DEEPEST: usize = 100;
 /// From the loosest binding to the tightest.
-const OPERATORS: [&[&str]; 7] = [&["or"], &["and"], &["!=", "="], &["<=", ">=", "<", ">"], &["+", "-"], &["*", "div", "mod"], &["|"]];
+const OPERATORS: [&[&str]; 7] =
+    [&["or"], &["and"], &["!=", "="], &["<=", ">=", "<", ">"], &["+", "-"], &["*", "div", "mod"], &["|"]];
 
 pub struct XPath(Option<Expr>);
 
@@ -45,7 +46,9 @@ impl XPath {
     pub fn new(source: &str) -> Result<Self> {
         let mut parser = Parser { rest: source, depth: 0 };
         let expr = parser.binary(0).filter(|_| parser.rest.trim().is_empty());
-        (expr.is_some() || source.is_empty()).then_some(Self(expr)).ok_or_else(|| plan_datafusion_err!("`{source}` is not an XPath that is supported"))
+        (expr.is_some() || source.is_empty())
+            .then_some(Self(expr))
+            .ok_or_else(|| plan_datafusion_err!("`{source}` is not an XPath that is supported"))
     }
 
     /// `None` if the XML or the path is empty.
@@ -53,7 +56,9 @@ impl XPath {
         let Some(expr) = self.0.as_ref().filter(|_| !xml.is_empty()) else { return Ok(None) };
         let document = Document::parse(xml).map_err(|error| exec_datafusion_err!("a value is not XML: {error}"))?;
         let value = evaluate(expr, Item { node: document.root(), attribute: None }, (1, 1));
-        value.map(|value| Some(read(value))).ok_or_else(|| exec_datafusion_err!("an XPath uses a function that is not supported"))
+        value
+            .map(|value| Some(read(value)))
+            .ok_or_else(|| exec_datafusion_err!("an XPath uses a function that is not supported"))
     }
 }
 
@@ -93,7 +98,11 @@ impl<'a> Parser<'a> {
         self.depth += 1;
         let before = (self.depth < DEEPEST).then_some(self.rest.trim_start())?;
         if let Some(quote) = ["'", "\""].into_iter().find(|quote| self.eat(quote)) {
-            return self.rest.split_once(quote).inspect(|(_, rest)| self.rest = rest).map(|(text, _)| Expr::Text(text.into()));
+            return self
+                .rest
+                .split_once(quote)
+                .inspect(|(_, rest)| self.rest = rest)
+                .map(|(text, _)| Expr::Text(text.into()));
         }
         if self.eat("(") {
             return self.binary(0).filter(|_| self.eat(")"));
@@ -163,10 +172,16 @@ impl<'a> Item<'a> {
             "//" => node.descendants().map(item).collect(),
             "node()" => node.children().map(item).collect(),
             "text()" => node.children().filter(Node::is_text).map(item).collect(),
-            _ if let Some(name) = test.strip_prefix('@') => {
-                node.attributes().positions(|found| name == "*" || found.name() == local(name)).map(|index| Item { node, attribute: Some(index) }).collect()
-            }
-            name => node.children().filter(|child| child.is_element() && (name == "*" || child.tag_name().name() == local(name))).map(item).collect(),
+            _ if let Some(name) = test.strip_prefix('@') => node
+                .attributes()
+                .positions(|found| name == "*" || found.name() == local(name))
+                .map(|index| Item { node, attribute: Some(index) })
+                .collect(),
+            name => node
+                .children()
+                .filter(|child| child.is_element() && (name == "*" || child.tag_name().name() == local(name)))
+                .map(item)
+                .collect(),
         }
     }
 }
@@ -199,7 +214,11 @@ impl Value<'_> {
 
     /// The single values that stand for this one in a comparison.
     fn each(self) -> Vec<Self> {
-        if let Self::Items(items) = self { items.into_iter().map(|item| Self::Text(item.text())).collect() } else { vec![self] }
+        if let Self::Items(items) = self {
+            items.into_iter().map(|item| Self::Text(item.text())).collect()
+        } else {
+            vec![self]
+        }
     }
 }
 
@@ -212,8 +231,15 @@ fn evaluate<'a>(expr: &Expr, item: Item<'a>, place: (usize, usize)) -> Option<Va
     Some(match expr {
         Expr::Text(text) => Value::Text(text.clone()),
         Expr::Number(number) => Value::Number(*number),
-        Expr::Binary(left, operator, right) => operate(evaluate(left, item, place)?, operator, evaluate(right, item, place)?)?,
-        Expr::Call(name, arguments) => call(name, arguments.iter().map(|argument| evaluate(argument, item, place)).collect::<Option<_>>()?, item, place)?,
+        Expr::Binary(left, operator, right) => {
+            operate(evaluate(left, item, place)?, operator, evaluate(right, item, place)?)?
+        }
+        Expr::Call(name, arguments) => call(
+            name,
+            arguments.iter().map(|argument| evaluate(argument, item, place)).collect::<Option<_>>()?,
+            item,
+            place,
+        )?,
         Expr::Path(is_absolute, steps) => {
             let start = if *is_absolute { Item { node: item.node.document().root(), attribute: None } } else { item };
             Value::Items(steps.iter().try_fold(vec![start], |items, step| {
@@ -228,7 +254,9 @@ fn keep<'a>(items: Vec<Item<'a>>, predicate: &Expr) -> Option<Vec<Item<'a>>> {
     let mut kept = Vec::new();
     for (item, position) in items.iter().zip(1..) {
         let value = evaluate(predicate, *item, (position, items.len()))?;
-        kept.extend(if let Value::Number(wanted) = value { wanted == position as f64 } else { value.truth() }.then_some(item));
+        kept.extend(
+            if let Value::Number(wanted) = value { wanted == position as f64 } else { value.truth() }.then_some(item),
+        );
     }
     Some(kept)
 }
@@ -238,7 +266,9 @@ fn operate<'a>(left: Value<'a>, operator: &str, right: Value<'a>) -> Option<Valu
     Some(match (left, operator, right) {
         (left, "or", right) => Value::Truth(left.truth() || right.truth()),
         (left, "and", right) => Value::Truth(left.truth() && right.truth()),
-        (Value::Items(left), "|", Value::Items(right)) => Value::Items(in_document_order(left.into_iter().chain(right))),
+        (Value::Items(left), "|", Value::Items(right)) => {
+            Value::Items(in_document_order(left.into_iter().chain(right)))
+        }
         (_, "|", _) => return None,
         (_, "+", _) => Value::Number(x + y),
         (_, "-", _) => Value::Number(x - y),
@@ -247,16 +277,26 @@ fn operate<'a>(left: Value<'a>, operator: &str, right: Value<'a>) -> Option<Valu
         (_, "mod", _) => Value::Number(x % y),
         (left, _, right) => {
             let (left, right) = (left.each(), right.each());
-            Value::Truth(left.iter().cartesian_product(&right).any(|pair| match (pair, operator) {
-                ((Value::Text(left), Value::Text(right)), "=" | "!=") => (left == right) == (operator == "="),
-                ((left, right), "!=") => left.number() != right.number(),
-                ((left, right), _) => left.number().partial_cmp(&right.number()).is_some_and(|order| operator.contains(['<', '=', '>'][(order as i8 + 1) as usize])),
+            Value::Truth(left.iter().cartesian_product(&right).any(|pair| {
+                match (pair, operator) {
+                    ((Value::Text(left), Value::Text(right)), "=" | "!=") => (left == right) == (operator == "="),
+                    ((left, right), "!=") => left.number() != right.number(),
+                    ((left, right), _) => left
+                        .number()
+                        .partial_cmp(&right.number())
+                        .is_some_and(|order| operator.contains(['<', '=', '>'][(order as i8 + 1) as usize])),
+                }
             }))
         }
     })
 }
 
-fn call<'a>(name: &str, mut arguments: Vec<Value<'a>>, item: Item<'a>, (position, last): (usize, usize)) -> Option<Value<'a>> {
+fn call<'a>(
+    name: &str,
+    mut arguments: Vec<Value<'a>>,
+    item: Item<'a>,
+    (position, last): (usize, usize),
+) -> Option<Value<'a>> {
     if arguments.is_empty() {
         arguments.push(Value::Items(vec![item]));
     }
@@ -265,8 +305,12 @@ fn call<'a>(name: &str, mut arguments: Vec<Value<'a>>, item: Item<'a>, (position
         ("last", _) => Value::Number(last as f64),
         ("true" | "false", _) => Value::Truth(name == "true"),
         ("count", [Value::Items(items)]) => Value::Number(items.len() as f64),
-        ("sum", [Value::Items(items)]) => Value::Number(items.iter().fold(0.0, |sum, item| sum + Value::Text(item.text()).number())),
-        ("name" | "local-name", [Value::Items(items)]) => Value::Text(items.first().map_or("", |item| item.node.tag_name().name()).into()),
+        ("sum", [Value::Items(items)]) => {
+            Value::Number(items.iter().fold(0.0, |sum, item| sum + Value::Text(item.text()).number()))
+        }
+        ("name" | "local-name", [Value::Items(items)]) => {
+            Value::Text(items.first().map_or("", |item| item.node.tag_name().name()).into())
+        }
         ("string", [value]) => Value::Text(value.text()),
         ("number", [value]) => Value::Number(value.number()),
         ("boolean" | "not", [value]) => Value::Truth(value.truth() == (name == "boolean")),

@@ -63,7 +63,11 @@ fn from_floating(array: &ArrayRef, from: &Type, to: &Type) -> Result<ArrayRef> {
         Type::Decimal(precision, scale) => {
             let convert = |value: f64| {
                 let mut digits = std::io::Cursor::new([0; 32]);
-                _ = if *from == Type::Float { write!(digits, "{:e}", value as f32) } else { write!(digits, "{value:e}") };
+                _ = if *from == Type::Float {
+                    write!(digits, "{:e}", value as f32)
+                } else {
+                    write!(digits, "{value:e}")
+                };
                 decimal::parse(&digits.get_ref()[..digits.position() as usize], precision, scale)
             };
             Ok(typed(doubles.unary_opt::<_, Decimal128Type>(convert), to))

@@ -73,7 +73,9 @@ pub fn from_fields<'a>(
             read::<Decimal128Type>(fields, to, |text| decimal::parse(text, precision, scale))
         }
         Type::Date => read::<Date32Type>(fields, to, |text| parse::date(text, dialect)),
-        Type::Timestamp => read::<TimestampMicrosecondType>(fields, to, |text| Some(parse::timestamp(text, dialect)?.0)),
+        Type::Timestamp => {
+            read::<TimestampMicrosecondType>(fields, to, |text| Some(parse::timestamp(text, dialect)?.0))
+        }
         Type::Instant => read::<TimestampMicrosecondType>(fields, to, |text| parse::instant(text, dialect, zone)),
         Type::YearMonth => read::<IntervalYearMonthType>(fields, to, parse::year_month),
         Type::DayTime => read::<DurationMicrosecondType>(fields, to, parse::day_time),

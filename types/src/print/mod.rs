@@ -66,7 +66,10 @@ struct Form {
     nested: bool,
 }
 
-fn each<'a, T: ArrowPrimitiveType>(array: &'a dyn Array, write: impl Fn(T::Native, &mut Vec<u8>) + 'a) -> WriteValue<'a> {
+fn each<'a, T: ArrowPrimitiveType>(
+    array: &'a dyn Array,
+    write: impl Fn(T::Native, &mut Vec<u8>) + 'a,
+) -> WriteValue<'a> {
     let values = array.as_primitive::<T>().values();
     Box::new(move |row, out| write(values[row], out))
 }
@@ -178,7 +181,9 @@ impl Form {
             Type::Array(element) => {
                 let lists = array.as_list::<i32>();
                 let elements = inner.printer(lists.values(), element);
-                Box::new(move |row, out| joined(list, span(lists.offsets(), row), out, |at, out| elements.write(at, out)))
+                Box::new(move |row, out| {
+                    joined(list, span(lists.offsets(), row), out, |at, out| elements.write(at, out))
+                })
             }
             Type::Map(key, value) => {
                 let maps = array.as_map();
@@ -186,7 +191,11 @@ impl Form {
                 let bare_keys = self.is_json() && (key.is_numeric() || key.is_nested() || **key == Type::Boolean);
                 Box::new(move |row, out| {
                     joined(record, span(maps.offsets(), row), out, |at, out| {
-                        if bare_keys { in_quotes(&keys.value, at, out) } else { keys.write(at, out) }
+                        if bare_keys {
+                            in_quotes(&keys.value, at, out)
+                        } else {
+                            keys.write(at, out)
+                        }
                         out.extend_from_slice(if self.is_spark() { b" -> " } else { b":" });
                         values.write(at, out);
                     });
@@ -194,12 +203,15 @@ impl Form {
             }
             _ => {
                 let (fields, columns) = (ty.fields(), array.as_struct().columns());
-                let printers: Vec<_> = fields.iter().zip(columns).map(|((_, ty), array)| inner.printer(array, ty)).collect();
+                let printers: Vec<_> =
+                    fields.iter().zip(columns).map(|((_, ty), array)| inner.printer(array, ty)).collect();
                 if matches!(ty, Type::Union(_)) && !self.is_json() {
                     let tags = columns[0].as_primitive::<Int32Type>();
                     return Box::new(move |row, out| {
                         _ = write!(out, "{{{}:", tags.value(row));
-                        printers.get((tags.value(row) as usize).wrapping_add(1)).inspect(|variant| variant.write(row, out));
+                        printers
+                            .get((tags.value(row) as usize).wrapping_add(1))
+                            .inspect(|variant| variant.write(row, out));
                         out.push(b'}');
                     });
                 }

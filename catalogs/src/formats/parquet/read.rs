@@ -56,7 +56,8 @@ impl Format for Parquet {
         let row_counts = Arc::new(UInt64Array::from_iter_values(groups.iter().map(|group| group.num_rows() as u64)));
         let keep = request.filter.by_bounds(row_counts, |place| {
             let column = request.places.iter().position(|known| *known == place);
-            let bounds = column.and_then(|at| bounds(&footer, &groups, found[at]?, &request.columns[at].ty, conversion));
+            let bounds =
+                column.and_then(|at| bounds(&footer, &groups, found[at]?, &request.columns[at].ty, conversion));
             bounds.unwrap_or_default()
         });
 
@@ -105,7 +106,11 @@ impl Parquet {
             owner: self.owner,
             semantics: Semantics { zone, ..self.semantics },
             hybrid_dates: is_hybrid("org.apache.spark.legacyDateTime"),
-            hybrid_timestamps: is_hybrid(if has_int96 { "org.apache.spark.legacyINT96" } else { "org.apache.spark.legacyDateTime" }),
+            hybrid_timestamps: is_hybrid(if has_int96 {
+                "org.apache.spark.legacyINT96"
+            } else {
+                "org.apache.spark.legacyDateTime"
+            }),
         }
     }
 }
@@ -122,13 +127,22 @@ fn in_our_layouts(footer: Arc<ParquetMetaData>) -> Result<ArrowReaderMetadata> {
         (_, DataType::Timestamp(TimeUnit::Microsecond, Some(_))) => Type::Instant.arrow(),
         (_, other) => other.clone(),
     };
-    let fields = natural.fields().iter().map(|field| field.as_ref().clone().with_data_type(map_leaves(field.data_type(), &mut replace)));
+    let fields = natural
+        .fields()
+        .iter()
+        .map(|field| field.as_ref().clone().with_data_type(map_leaves(field.data_type(), &mut replace)));
     let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields.collect_vec())));
     Ok(ArrowReaderMetadata::try_new(footer, options)?)
 }
 
 /// The statistics of a column, where they still describe it after conversion.
-fn bounds(footer: &ArrowReaderMetadata, groups: &[&RowGroupMetaData], root: usize, ty: &Type, conversion: Conversion) -> Option<Bounds> {
+fn bounds(
+    footer: &ArrowReaderMetadata,
+    groups: &[&RowGroupMetaData],
+    root: usize,
+    ty: &Type,
+    conversion: Conversion,
+) -> Option<Bounds> {
     let field = footer.schema().field(root);
     if *field.data_type() != ty.arrow() || ty.is_nested() || matches!(ty, Type::Char(_) | Type::Varchar(_)) {
         return None;
@@ -168,11 +182,19 @@ impl AsyncFileReader for Reader {
     }
 
     fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
-        async move { self.file.read_ranges(&ranges).await.map_err(|error| ParquetError::External(Box::new(error))) }.boxed()
+        async move { self.file.read_ranges(&ranges).await.map_err(|error| ParquetError::External(Box::new(error))) }
+            .boxed()
     }
 
-    fn get_metadata<'a>(&'a mut self, _: Option<&'a ArrowReaderOptions>) -> BoxFuture<'a, Result<Arc<ParquetMetaData>, ParquetError>> {
+    fn get_metadata<'a>(
+        &'a mut self,
+        _: Option<&'a ArrowReaderOptions>,
+    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>, ParquetError>> {
         let size = self.size;
-        ParquetMetaDataReader::new().with_prefetch_hint(Some(FOOTER_GUESS)).load_and_finish(self, size).map_ok(Arc::new).boxed()
+        ParquetMetaDataReader::new()
+            .with_prefetch_hint(Some(FOOTER_GUESS))
+            .load_and_finish(self, size)
+            .map_ok(Arc::new)
+            .boxed()
     }
 }

@@ -15,7 +15,8 @@ pub struct ParquetEncoder {
 
 impl ParquetEncoder {
     pub fn new(schema: SchemaRef, compression: Compression, row_group_bytes: usize) -> Result<Self> {
-        let properties = WriterProperties::builder().set_compression(compression).set_max_row_group_bytes(Some(row_group_bytes));
+        let properties =
+            WriterProperties::builder().set_compression(compression).set_max_row_group_bytes(Some(row_group_bytes));
         let options = ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_schema_root("table".into())

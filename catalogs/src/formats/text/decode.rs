@@ -47,7 +47,11 @@ struct Grid {
 #[inline]
 fn matches(block: &[u8; 64], byte: u8) -> u64 {
     let flags = block.map(|found| u8::from(found == byte));
-    let eights = flags.as_chunks::<8>().0.iter().map(|eight| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56);
+    let eights = flags
+        .as_chunks::<8>()
+        .0
+        .iter()
+        .map(|eight| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56);
     eights.enumerate().fold(0, |bits, (index, eight)| bits | eight << (8 * index))
 }
 
@@ -82,7 +86,12 @@ impl Grid {
     }
 
     #[inline]
-    fn fields<'a>(&'a self, text: &'a [u8], column: usize, takes_rest: bool) -> impl ExactSizeIterator<Item = Field<'a>> {
+    fn fields<'a>(
+        &'a self,
+        text: &'a [u8],
+        column: usize,
+        takes_rest: bool,
+    ) -> impl ExactSizeIterator<Item = Field<'a>> {
         self.lines.array_windows().map(move |&[first, next_line]| {
             let field = first as usize + column;
             (field < next_line as usize).then(|| {
@@ -106,7 +115,12 @@ struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     #[inline]
-    fn column(&self, fields: impl ExactSizeIterator<Item = Field<'a>>, wanted: &Wanted, level: usize) -> Result<ArrayRef> {
+    fn column(
+        &self,
+        fields: impl ExactSizeIterator<Item = Field<'a>>,
+        wanted: &Wanted,
+        level: usize,
+    ) -> Result<ArrayRef> {
         let layout = self.layout;
         let null = layout.null.as_slice();
         let fields = fields.map(|field| field.filter(|text| text.first() != null.first() || *text != null));
@@ -184,8 +198,16 @@ impl<'a> Decoder<'a> {
     fn nested(&self, fields: &[Field<'a>], wanted: &Wanted, level: usize) -> Result<ArrayRef> {
         let separator = self.layout.separator(level)?;
         let nulls = Some(NullBuffer::from_iter(fields.iter().map(Option::is_some)));
-        let items = |field: &Field<'a>| field.filter(|text| !text.is_empty()).map(|text| self.split(text, separator, usize::MAX)).into_iter().flatten();
-        let child = |index: usize, fields: Vec<Field<'a>>, depth| self.column(fields.into_iter(), &wanted.children[index], level + depth);
+        let items = |field: &Field<'a>| {
+            field
+                .filter(|text| !text.is_empty())
+                .map(|text| self.split(text, separator, usize::MAX))
+                .into_iter()
+                .flatten()
+        };
+        let child = |index: usize, fields: Vec<Field<'a>>, depth| {
+            self.column(fields.into_iter(), &wanted.children[index], level + depth)
+        };
         Ok(match &wanted.ty {
             Type::Array(_) => {
                 let offsets = OffsetBuffer::from_lengths(fields.iter().map(|field| items(field).count()));
@@ -198,24 +220,39 @@ impl<'a> Decoder<'a> {
                     (parts.next(), parts.next())
                 };
                 // The first of two equal keys wins, and an entry whose key is NULL is dropped.
-                let maps = fields.iter().map(|field| items(field).map(entry).unique_by(|entry| entry.0).collect_vec()).collect_vec();
+                let maps = fields
+                    .iter()
+                    .map(|field| items(field).map(entry).unique_by(|entry| entry.0).collect_vec())
+                    .collect_vec();
                 let (keys, values) = maps.iter().flatten().copied().unzip();
                 let (keys, values) = (child(0, keys, 2)?, child(1, values, 2)?);
                 let has_key = arrow::compute::is_not_null(&keys)?;
                 let mut kept = has_key.values().iter();
-                let offsets = OffsetBuffer::from_lengths(maps.iter().map(|map| kept.by_ref().take(map.len()).filter(|kept| *kept).count()));
-                map_array(offsets, arrow::compute::filter(&keys, &has_key)?, arrow::compute::filter(&values, &has_key)?, nulls)?
+                let offsets = OffsetBuffer::from_lengths(
+                    maps.iter().map(|map| kept.by_ref().take(map.len()).filter(|kept| *kept).count()),
+                );
+                map_array(
+                    offsets,
+                    arrow::compute::filter(&keys, &has_key)?,
+                    arrow::compute::filter(&values, &has_key)?,
+                    nulls,
+                )?
             }
             ty => {
                 let part = |field: &Field<'a>, index: usize| match ty {
                     Type::Union(_) => {
                         let mut parts = self.split((*field)?, separator, 2);
                         let tag = parts.next()?;
-                        if index == 0 { Some(tag) } else { parts.next().filter(|_| parse::integer(tag) == Some(index as i64 - 1)) }
+                        if index == 0 {
+                            Some(tag)
+                        } else {
+                            parts.next().filter(|_| parse::integer(tag) == Some(index as i64 - 1))
+                        }
                     }
                     _ => self.split((*field)?, separator, usize::MAX).nth(index),
                 };
-                let children = (0..wanted.children.len()).map(|index| child(index, fields.iter().map(|field| part(field, index)).collect(), 1));
+                let children = (0..wanted.children.len())
+                    .map(|index| child(index, fields.iter().map(|field| part(field, index)).collect(), 1));
                 struct_array(ty, children.try_collect()?, nulls, fields.len())?
             }
         })

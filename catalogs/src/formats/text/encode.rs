@@ -20,7 +20,9 @@ pub struct TextEncoder {
 impl TextEncoder {
     pub fn new(layout: Text) -> Result<Self> {
         if layout.header_lines + layout.footer_lines > 0 || layout.latin1 {
-            return Err(Error::Unsupported("text with a header, a footer or an encoding other than UTF-8 cannot be written".into()));
+            return Err(Error::Unsupported(
+                "text with a header, a footer or an encoding other than UTF-8 cannot be written".into(),
+            ));
         }
         Ok(Self { layout, output: Vec::new() })
     }
@@ -28,7 +30,12 @@ impl TextEncoder {
 
 impl Encoder for TextEncoder {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let columns: Vec<_> = batch.columns().iter().zip(&self.layout.types).map(|(array, ty)| writer(&self.layout, array, ty, 1)).try_collect()?;
+        let columns: Vec<_> = batch
+            .columns()
+            .iter()
+            .zip(&self.layout.types)
+            .map(|(array, ty)| writer(&self.layout, array, ty, 1))
+            .try_collect()?;
         for row in 0..batch.num_rows() {
             separated(&columns, self.layout.separators[0], &mut self.output, |column, out| column(row, out));
             self.output.push(b'\n');
@@ -80,16 +87,22 @@ fn writer<'a>(layout: &'a Text, array: &'a dyn Array, ty: &Type, level: usize) -
         }
         Type::Struct(_) | Type::Union(_) => {
             let (columns, types) = (array.as_struct().columns(), ty.fields());
-            let fields: Vec<_> = columns.iter().zip(types.iter()).map(|(array, (_, ty))| writer(layout, array, ty, level + 1)).try_collect()?;
+            let fields: Vec<_> = columns
+                .iter()
+                .zip(types.iter())
+                .map(|(array, (_, ty))| writer(layout, array, ty, level + 1))
+                .try_collect()?;
             let tags = matches!(ty, Type::Union(_)).then(|| columns[0].as_primitive::<Int32Type>());
             Box::new(move |row, out| {
                 let is_shown = |index: usize| tags.is_none_or(|tags| index == 0 || index as i32 == tags.value(row) + 1);
-                separated((0..fields.len()).filter(|index| is_shown(*index)), separator, out, |index, out| fields[index](row, out));
+                separated((0..fields.len()).filter(|index| is_shown(*index)), separator, out, |index, out| {
+                    fields[index](row, out)
+                });
             })
         }
-        Type::Binary if layout.base64_binary => {
-            Box::new(|row, out| out.extend_from_slice(BASE64_STANDARD.encode(array.as_binary_view().value(row)).as_bytes()))
-        }
+        Type::Binary if layout.base64_binary => Box::new(|row, out| {
+            out.extend_from_slice(BASE64_STANDARD.encode(array.as_binary_view().value(row)).as_bytes())
+        }),
         _ => {
             let printer = Printer::new(array, ty, Style::Hive, layout.semantics);
             match layout.escape.filter(|_| ty.is_text()) {

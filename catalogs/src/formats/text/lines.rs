@@ -49,12 +49,18 @@ impl Codec {
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             Self::Deflate => Box::new(flate2::bufread::ZlibDecoder::new(input)),
             Self::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
-            Self::Unsupported(name) => return Err(Error::Unsupported(format!("text compressed with {name} is not supported yet"))),
+            Self::Unsupported(name) => {
+                return Err(Error::Unsupported(format!("text compressed with {name} is not supported yet")));
+            }
         })
     }
 }
 
-pub(super) fn pieces(request: Request, header_lines: usize, footer_lines: usize) -> Result<BoxStream<'static, Result<Bytes>>> {
+pub(super) fn pieces(
+    request: Request,
+    header_lines: usize,
+    footer_lines: usize,
+) -> Result<BoxStream<'static, Result<Bytes>>> {
     let Request { file, size, range, .. } = request;
     let mut cutter = Cutter { header_lines, footer_lines, at_start: range.start == 0, held: Vec::new() };
     let blocks = match Codec::of(file.location()) {
@@ -75,7 +81,9 @@ fn lines_starting_in(file: File, size: u64, start: u64, end: u64) -> BoxStream<'
     let blocks = stream::try_unfold(Some(first), move |state| {
         let file = file.clone();
         async move {
-            let Some((offset, mut in_earlier_line)) = state.filter(|(offset, _)| *offset < size) else { return Ok(None) };
+            let Some((offset, mut in_earlier_line)) = state.filter(|(offset, _)| *offset < size) else {
+                return Ok(None);
+            };
             let stop = size.min(offset + FETCH_SIZE).min(end.max(offset) + OVERSHOOT);
             let mut block = file.read_range(offset..stop).await?;
             let own_bytes = (end - 1).saturating_sub(offset) as usize;
@@ -119,7 +127,8 @@ struct Blocking {
 impl Read for Blocking {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         if self.current.is_empty() {
-            self.current = self.runtime.block_on(self.blocks.try_next()).map_err(std::io::Error::other)?.unwrap_or_default();
+            self.current =
+                self.runtime.block_on(self.blocks.try_next()).map_err(std::io::Error::other)?.unwrap_or_default();
         }
         (&mut self.current).reader().read(buffer)
     }
@@ -162,7 +171,8 @@ impl Cutter {
     }
 
     fn finish(&mut self, lines: Bytes) -> Option<Bytes> {
-        let mut piece = if self.held.is_empty() { lines } else { [&std::mem::take(&mut self.held), &lines[..]].concat().into() };
+        let mut piece =
+            if self.held.is_empty() { lines } else { [&std::mem::take(&mut self.held), &lines[..]].concat().into() };
         if std::mem::take(&mut self.at_start) && piece.starts_with(BYTE_ORDER_MARK) {
             piece.advance(BYTE_ORDER_MARK.len());
         }

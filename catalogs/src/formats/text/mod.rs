@@ -48,7 +48,9 @@ impl Text {
         };
         let flag = |name: &str| get(name).map(|value| value.eq_ignore_ascii_case("true"));
         let count = |name: &str| {
-            get(name).map_or(Ok(0), |value| value.trim().parse().map_err(|_| Error::Invalid(format!("`{name}` must be a number, not `{value}`"))))
+            get(name).map_or(Ok(0), |value| {
+                value.trim().parse().map_err(|_| Error::Invalid(format!("`{name}` must be a number, not `{value}`")))
+            })
         };
         if get("timestamp.formats").is_some() {
             return Err(Error::Unsupported("the property `timestamp.formats` is not supported yet".into()));
@@ -84,7 +86,10 @@ impl Text {
     }
 
     fn separator(&self, level: usize) -> Result<u8> {
-        self.separators.get(level).copied().ok_or_else(|| Error::Unsupported("the type is nested too deeply for a text file".into()))
+        self.separators
+            .get(level)
+            .copied()
+            .ok_or_else(|| Error::Unsupported("the type is nested too deeply for a text file".into()))
     }
 }
 

@@ -59,7 +59,14 @@ impl Embedded {
     }
 
     /// Writes a metadata file, and points the name at it if it still points at `previous`.
-    async fn publish(&self, name: &Name, kind: &'static str, folder: &str, json: Vec<u8>, previous: Option<String>) -> Result<()> {
+    async fn publish(
+        &self,
+        name: &Name,
+        kind: &'static str,
+        folder: &str,
+        json: Vec<u8>,
+        previous: Option<String>,
+    ) -> Result<()> {
         let number = |location: &str| location.rsplit('/').next()?.split('-').next()?.parse::<u32>().ok();
         let version = previous.as_deref().and_then(number).map_or(0, |number| number + 1);
         let location = format!("{folder}/{version:05}-{}.metadata.json", Uuid::new_v4());
@@ -67,7 +74,12 @@ impl Embedded {
         let file = uncommitted.add(&location)?;
         let ([catalog, namespace, table], shown) = (self.key(name), format!("{}.{name}", self.name));
         let point = self.warehouse.update(move |change| match previous {
-            Some(previous) if change.execute(SWAP, [catalog.clone(), namespace.clone(), table.clone(), location.clone(), previous.clone()])? == 0 => {
+            Some(previous)
+                if change.execute(
+                    SWAP,
+                    [catalog.clone(), namespace.clone(), table.clone(), location.clone(), previous.clone()],
+                )? == 0 =>
+            {
                 Err(Error::Conflict(format!("another writer changed `{shown}`")))
             }
             None if change.execute(INSERT, [&catalog, &namespace, &table, &location, kind])? == 0 => {
@@ -111,7 +123,10 @@ impl Backend for Embedded {
                 return Err(Error::AlreadyExists(format!("the database `{catalog}.{namespace}` already exists")));
             }
             for (key, value) in &properties {
-                change.execute("INSERT INTO iceberg_namespace_properties VALUES (?, ?, ?, ?)", [&catalog, &namespace, key, value])?;
+                change.execute(
+                    "INSERT INTO iceberg_namespace_properties VALUES (?, ?, ?, ?)",
+                    [&catalog, &namespace, key, value],
+                )?;
             }
             Ok(())
         };
@@ -121,7 +136,10 @@ impl Backend for Embedded {
     async fn drop_namespace(&self, namespace: &[String]) -> Result<()> {
         let (catalog, namespace) = (self.name.clone(), namespace.join("."));
         let drop = move |change: &Transaction| {
-            change.execute("DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?", [&catalog, &namespace])?;
+            change.execute(
+                "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?",
+                [&catalog, &namespace],
+            )?;
             match exists(change, &catalog, &namespace)? {
                 true => Err(Error::Invalid(format!("the database `{catalog}.{namespace}` is not empty"))),
                 false => Ok(()),
@@ -147,10 +165,24 @@ impl Backend for Embedded {
     }
 
     /// The pointer moves only if it is still the base's, which implies every requirement.
-    async fn commit(&self, name: &Name, base: &State, _: Vec<TableRequirement>, updates: Vec<TableUpdate>) -> Result<()> {
+    async fn commit(
+        &self,
+        name: &Name,
+        base: &State,
+        _: Vec<TableRequirement>,
+        updates: Vec<TableUpdate>,
+    ) -> Result<()> {
         let builder = base.metadata.as_ref().clone().into_builder(base.location.clone());
-        let metadata = updates.into_iter().try_fold(builder, |builder, update| update.apply(builder))?.build()?.metadata;
-        self.publish(name, "TABLE", &metadata.metadata_location()?, serde_json::to_vec(&metadata)?, base.location.clone()).await
+        let metadata =
+            updates.into_iter().try_fold(builder, |builder, update| update.apply(builder))?.build()?.metadata;
+        self.publish(
+            name,
+            "TABLE",
+            &metadata.metadata_location()?,
+            serde_json::to_vec(&metadata)?,
+            base.location.clone(),
+        )
+        .await
     }
 
     async fn drop_table(&self, table: &Table, _purge: bool) -> Result<()> {
@@ -179,7 +211,14 @@ impl Backend for Embedded {
     async fn put_view(&self, name: &Name, view: &View, existing: Option<ViewMetadata>) -> Result<()> {
         let previous = if existing.is_some() { self.pointer(name, "VIEW").await? } else { None };
         let metadata = view.metadata(self.default_location(name), existing)?;
-        self.publish(name, "VIEW", &format!("{}/metadata", metadata.location()), serde_json::to_vec(&metadata)?, previous).await
+        self.publish(
+            name,
+            "VIEW",
+            &format!("{}/metadata", metadata.location()),
+            serde_json::to_vec(&metadata)?,
+            previous,
+        )
+        .await
     }
 
     async fn drop_view(&self, name: &Name) -> Result<()> {

@@ -14,7 +14,8 @@ use crate::{Error, Properties, Result};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 /// The pauses before a read is tried again. A write never is: it may have been applied.
-const RETRY_PAUSES: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis(400), Duration::from_millis(1600)];
+const RETRY_PAUSES: [Duration; 3] =
+    [Duration::from_millis(100), Duration::from_millis(400), Duration::from_millis(1600)];
 
 pub(super) struct Http {
     catalog: String,
@@ -26,16 +27,26 @@ pub(super) struct Http {
 impl Http {
     pub fn new(catalog: &str, properties: &Properties) -> Result<Self> {
         let setting = |name: &str| format!("spark.sql.catalog.{catalog}.{name}");
-        let base = properties.get("uri").and_then(|uri| Url::parse(uri.trim()).ok()).filter(|url| url.scheme().starts_with("http"));
+        let base = properties
+            .get("uri")
+            .and_then(|uri| Url::parse(uri.trim()).ok())
+            .filter(|url| url.scheme().starts_with("http"));
         let base = base.ok_or_else(|| Error::Invalid(format!("{} must be an http or https URL", setting("uri"))))?;
         if properties.contains_key("credential") && !properties.contains_key("token") {
-            return Err(Error::Unsupported(format!("OAuth2 client credentials are not supported yet; set {}", setting("token"))));
+            return Err(Error::Unsupported(format!(
+                "OAuth2 client credentials are not supported yet; set {}",
+                setting("token")
+            )));
         }
         let extra = properties.iter().filter_map(|(key, value)| Some((key.strip_prefix("header.")?, value.clone())));
         let token = properties.get("token").map(|token| (AUTHORIZATION.as_str(), format!("Bearer {token}")));
         let mut headers = HeaderMap::new();
         for (name, value) in extra.chain(token).filter(|(_, value)| !value.is_empty()) {
-            let bad = || Error::Invalid(format!("the HTTP header `{name}` of the catalog `{catalog}` has a character that headers cannot hold"));
+            let bad = || {
+                Error::Invalid(format!(
+                    "the HTTP header `{name}` of the catalog `{catalog}` has a character that headers cannot hold"
+                ))
+            };
             let mut value = HeaderValue::try_from(value).map_err(|_| bad())?;
             value.set_sensitive(true);
             headers.insert(HeaderName::try_from(name).map_err(|_| bad())?, value);
@@ -81,15 +92,25 @@ impl Http {
         self.interpret(self.exchange(method, url, body).await, true)
     }
 
-    async fn exchange(&self, method: Method, url: Url, body: Option<Value>) -> reqwest::Result<(StatusCode, bytes::Bytes)> {
+    async fn exchange(
+        &self,
+        method: Method,
+        url: Url,
+        body: Option<Value>,
+    ) -> reqwest::Result<(StatusCode, bytes::Bytes)> {
         let request = self.client.request(method, url);
         let response = if let Some(body) = body { request.json(&body) } else { request }.send().await?;
         Ok((response.status(), response.bytes().await?))
     }
 
-    fn interpret<T: DeserializeOwned>(&self, reply: reqwest::Result<(StatusCode, bytes::Bytes)>, is_change: bool) -> Result<T> {
+    fn interpret<T: DeserializeOwned>(
+        &self,
+        reply: reqwest::Result<(StatusCode, bytes::Bytes)>,
+        is_change: bool,
+    ) -> Result<T> {
         let catalog = &self.catalog;
-        let who = format!("the REST catalog `{catalog}` at {}{}", self.base.origin().ascii_serialization(), self.base.path());
+        let who =
+            format!("the REST catalog `{catalog}` at {}{}", self.base.origin().ascii_serialization(), self.base.path());
         let check = |name: &str| format!("check spark.sql.catalog.{catalog}.{name}");
         let uncertain = if is_change { Error::CommitUnknown } else { Error::Service };
         let (status, body) = reply.map_err(|error| {
@@ -98,18 +119,25 @@ impl Http {
         })?;
         if status.is_success() {
             let body: &[u8] = if body.is_empty() { b"null" } else { &body };
-            return serde_json::from_slice(body)
-                .map_err(|error| uncertain(format!("{who} gave an answer that cannot be read: {error}; {}", check("uri"))));
+            return serde_json::from_slice(body).map_err(|error| {
+                uncertain(format!("{who} gave an answer that cannot be read: {error}; {}", check("uri")))
+            });
         }
         let (kind, detail) = self.explanation(&body);
         let message = format!("{who} answered {status}{}{detail}", if detail.is_empty() { "" } else { ": " });
         Err(match (status.as_u16(), kind.as_str()) {
             (401 | 419, _) => Error::Service(format!("{message}; it did not accept our identity: {}", check("token"))),
-            (403, _) => Error::Service(format!("{message}; access is denied: {} and its user's privileges", check("token"))),
-            (404, "NoSuchCatalogException" | "NoSuchWarehouseException") => Error::Service(format!("{message}; {}", check("warehouse"))),
+            (403, _) => {
+                Error::Service(format!("{message}; access is denied: {} and its user's privileges", check("token")))
+            }
+            (404, "NoSuchCatalogException" | "NoSuchWarehouseException") => {
+                Error::Service(format!("{message}; {}", check("warehouse")))
+            }
             (404, kind) if kind.starts_with("NoSuch") => Error::NotFound(message),
             (300..=399 | 404, _) => Error::Service(format!("{message}; {}", check("uri"))),
-            (409, "AlreadyExistsException" | "TableAlreadyExistsException" | "NamespaceAlreadyExistsException") => Error::AlreadyExists(message),
+            (409, "AlreadyExistsException" | "TableAlreadyExistsException" | "NamespaceAlreadyExistsException") => {
+                Error::AlreadyExists(message)
+            }
             (409, _) => Error::Conflict(message),
             (408 | 500.., _) => uncertain(message),
             _ => Error::Service(message),
@@ -121,7 +149,11 @@ impl Http {
         const LONGEST: usize = 500;
         let json: Value = serde_json::from_slice(body).unwrap_or_default();
         let text = String::from_utf8_lossy(body);
-        let detail = json["error"]["message"].as_str().unwrap_or(if text.trim_start().starts_with('<') { "" } else { text.trim() });
+        let detail = json["error"]["message"].as_str().unwrap_or(if text.trim_start().starts_with('<') {
+            ""
+        } else {
+            text.trim()
+        });
         let detail = self.secrets.iter().fold(detail.to_owned(), |detail, secret| detail.replace(secret, "***"));
         (json["error"]["type"].as_str().unwrap_or_default().to_owned(), detail.chars().take(LONGEST).collect())
     }

@@ -51,7 +51,13 @@ pub(super) trait Backend: Debug + Send + Sync {
     async fn stage_table(&self, name: &Name, creation: TableCreation) -> Result<State>;
     /// Fails with [`Error::Conflict`] if a requirement does not hold, and with [`Error::CommitUnknown`] if the
     /// outcome cannot be told. After any other error the table is unchanged.
-    async fn commit(&self, name: &Name, base: &State, requirements: Vec<TableRequirement>, updates: Vec<TableUpdate>) -> Result<()>;
+    async fn commit(
+        &self,
+        name: &Name,
+        base: &State,
+        requirements: Vec<TableRequirement>,
+        updates: Vec<TableUpdate>,
+    ) -> Result<()>;
     async fn drop_table(&self, table: &Table, purge: bool) -> Result<()>;
     async fn rename(&self, from: &Name, to: &Name, is_view: bool) -> Result<()>;
 

@@ -52,7 +52,12 @@ fn found<T>(outcome: Result<T>) -> Result<Option<T>> {
 
 impl Rest {
     pub fn new(name: &str, properties: Properties) -> Result<Self> {
-        Ok(Self { name: name.to_owned(), http: Http::new(name, &properties)?, own_properties: properties, config: OnceCell::new() })
+        Ok(Self {
+            name: name.to_owned(),
+            http: Http::new(name, &properties)?,
+            own_properties: properties,
+            config: OnceCell::new(),
+        })
     }
 
     async fn config(&self) -> Result<&Config> {
@@ -70,10 +75,15 @@ impl Rest {
                     url.query_pairs_mut().append_pair("warehouse", warehouse);
                 }
                 let reply: Reply = self.http.get(url).await?;
-                let properties: Properties = reply.defaults.into_iter().chain(self.own_properties.clone()).chain(reply.overrides).collect();
+                let properties: Properties =
+                    reply.defaults.into_iter().chain(self.own_properties.clone()).chain(reply.overrides).collect();
                 let has_views = reply.endpoints.iter().any(|endpoint| endpoint.ends_with("/views"))
                     || properties.get("view-endpoints-supported").is_some_and(|value| value == "true");
-                Ok(Config { storage: Storage::new(S3Settings::iceberg(&self.name, properties.clone())), properties, has_views })
+                Ok(Config {
+                    storage: Storage::new(S3Settings::iceberg(&self.name, properties.clone())),
+                    properties,
+                    has_views,
+                })
             })
             .await
     }
@@ -82,7 +92,12 @@ impl Rest {
         if let Some(name) = names.iter().find(|name| matches!(**name, "" | "." | "..")) {
             return Err(Error::Invalid(format!("`{name}` cannot be a name in a REST catalog")));
         }
-        let prefix = self.config().await?.properties.get("prefix").map(|prefix| percent_encoding::percent_decode_str(prefix).decode_utf8_lossy());
+        let prefix = self
+            .config()
+            .await?
+            .properties
+            .get("prefix")
+            .map(|prefix| percent_encoding::percent_decode_str(prefix).decode_utf8_lossy());
         let prefix = prefix.iter().flat_map(|prefix| prefix.split('/')).filter(|part| !part.is_empty());
         Ok(self.http.url(prefix.chain(names.iter().copied())))
     }
@@ -121,7 +136,8 @@ impl Rest {
         let credentials = loaded.storage_credentials.into_iter().flatten();
         let credentials = credentials.filter(|found| is_within(loaded.metadata.location(), &found.prefix));
         let credentials = credentials.max_by_key(|found| found.prefix.len()).into_iter().flat_map(|found| found.config);
-        let properties: Properties = config.properties.clone().into_iter().chain(loaded.config).chain(credentials).collect();
+        let properties: Properties =
+            config.properties.clone().into_iter().chain(loaded.config).chain(credentials).collect();
         let storage = match properties == config.properties {
             true => config.storage.clone(),
             false => Storage::new(S3Settings::iceberg(&self.name, properties)),
@@ -159,7 +175,12 @@ impl Backend for Rest {
     }
 
     async fn create_namespace(&self, namespace: &[String], properties: Properties) -> Result<()> {
-        self.send(Method::POST, self.url(&["namespaces"]).await?, Some(json!({ "namespace": namespace, "properties": properties }))).await
+        self.send(
+            Method::POST,
+            self.url(&["namespaces"]).await?,
+            Some(json!({ "namespace": namespace, "properties": properties })),
+        )
+        .await
     }
 
     async fn drop_namespace(&self, namespace: &[String]) -> Result<()> {
@@ -194,10 +215,18 @@ impl Backend for Rest {
         Ok(State { location: None, ..self.state(staged).await? })
     }
 
-    async fn commit(&self, name: &Name, base: &State, requirements: Vec<TableRequirement>, updates: Vec<TableUpdate>) -> Result<()> {
+    async fn commit(
+        &self,
+        name: &Name,
+        base: &State,
+        requirements: Vec<TableRequirement>,
+        updates: Vec<TableUpdate>,
+    ) -> Result<()> {
         let body = match base.location {
             Some(_) => json!({ "requirements": requirements, "updates": updates }),
-            None => json!({ "requirements": [TableRequirement::NotExist], "updates": ([creating_updates(&base.metadata), updates].concat()) }),
+            None => {
+                json!({ "requirements": [TableRequirement::NotExist], "updates": ([creating_updates(&base.metadata), updates].concat()) })
+            }
         };
         self.send(Method::POST, self.inside(&name.namespace, &["tables", &name.table]).await?, Some(body)).await
     }

@@ -16,15 +16,34 @@ use crate::table::{Function, function};
 use crate::{Call, Result, Typed};
 
 pub const FUNCTIONS: &[Function] = &[
-    function("hash(value[, ...])", "Hive's hash of the values, or in Spark their Murmur3.", |call| hash(&call, if call.is_hive() { Scheme::Java } else { Scheme::Spark })),
-    function("murmur_hash(value[, ...])", "The hash by which Hive 3 places rows in buckets.", |call| hash(&call, Scheme::Buckets)),
-    function("xxhash64(value[, ...])", "Spark's 64-bit hash of the values.", |call| call.native(spark::xxhash64(), call.arguments.clone(), Type::BigInt)),
-    function("crc32(bytes)", "The CRC-32 checksum.", |call| call.native(spark::crc32(), as_bytes(&call)?.arguments, Type::BigInt)),
-    function("md5(bytes)", "The MD5 digest, in hex.", |call| call.native(crypto::md5(), as_bytes(&call)?.arguments, Type::String)),
-    function("sha1|sha(bytes)", "The SHA-1 digest, in hex.", |call| call.native(spark::sha1(), as_bytes(&call)?.arguments, Type::String)),
+    function("hash(value[, ...])", "Hive's hash of the values, or in Spark their Murmur3.", |call| {
+        hash(&call, if call.is_hive() { Scheme::Java } else { Scheme::Spark })
+    }),
+    function("murmur_hash(value[, ...])", "The hash by which Hive 3 places rows in buckets.", |call| {
+        hash(&call, Scheme::Buckets)
+    }),
+    function("xxhash64(value[, ...])", "Spark's 64-bit hash of the values.", |call| {
+        call.native(spark::xxhash64(), call.arguments.clone(), Type::BigInt)
+    }),
+    function("crc32(bytes)", "The CRC-32 checksum.", |call| {
+        call.native(spark::crc32(), as_bytes(&call)?.arguments, Type::BigInt)
+    }),
+    function("md5(bytes)", "The MD5 digest, in hex.", |call| {
+        call.native(crypto::md5(), as_bytes(&call)?.arguments, Type::String)
+    }),
+    function("sha1|sha(bytes)", "The SHA-1 digest, in hex.", |call| {
+        call.native(spark::sha1(), as_bytes(&call)?.arguments, Type::String)
+    }),
     function("sha2(bytes, bits)", "The SHA-2 digest of 224, 256, 384 or 512 bits, in hex.", |call| {
         let bits = call.argument(1, &Type::Int)?;
-        let bits = call.invoke("if", [crate::operators::compare(call.context, bits.clone(), crate::operators::Comparison::Equal, 0.into())?, 256.into(), bits])?;
+        let bits = call.invoke(
+            "if",
+            [
+                crate::operators::compare(call.context, bits.clone(), crate::operators::Comparison::Equal, 0.into())?,
+                256.into(),
+                bits,
+            ],
+        )?;
         call.native(spark::sha2(), vec![as_bytes(&call)?.get(0), bits], Type::String)
     }),
 ];
@@ -45,7 +64,8 @@ fn hash(call: &Call, scheme: Scheme) -> Result<Typed> {
     Ok(call.kernel(call.arguments.clone(), Type::Int, move |arguments| {
         let arrays = arguments.all()?;
         let hashers = arrays.iter().zip(&types).map(|(array, ty)| hasher(array, ty, scheme)).collect_vec();
-        let hashes = (0..arguments.rows).map(|row| sequence(scheme, 42, hashers.iter().map(|hasher| (hasher, row))) as i32);
+        let hashes =
+            (0..arguments.rows).map(|row| sequence(scheme, 42, hashers.iter().map(|hasher| (hasher, row))) as i32);
         Ok(Arc::new(Int32Array::from_iter_values(hashes)))
     }))
 }
@@ -104,10 +124,31 @@ fn hasher<'a>(array: &'a ArrayRef, ty: &Type, scheme: Scheme) -> Hasher<'a> {
         Type::BigInt => each::<Int64Type>(array, long),
         Type::DayTime => each::<DurationMicrosecondType>(array, long),
         Type::Float => each::<Float32Type>(array, move |value, seed| {
-            int(if value.is_nan() { f32::NAN } else if is_spark { value + 0.0 } else { value }.to_bits() as i32, 4, seed)
+            int(
+                if value.is_nan() {
+                    f32::NAN
+                } else if is_spark {
+                    value + 0.0
+                } else {
+                    value
+                }
+                .to_bits() as i32,
+                4,
+                seed,
+            )
         }),
         Type::Double => each::<Float64Type>(array, move |value, seed| {
-            long(if value.is_nan() { f64::NAN } else if is_spark { value + 0.0 } else { value }.to_bits() as i64, seed)
+            long(
+                if value.is_nan() {
+                    f64::NAN
+                } else if is_spark {
+                    value + 0.0
+                } else {
+                    value
+                }
+                .to_bits() as i64,
+                seed,
+            )
         }),
         Type::Timestamp | Type::Instant => each::<TimestampMicrosecondType>(array, move |micros, seed| match scheme {
             Scheme::Spark => long(micros, seed),
@@ -115,7 +156,9 @@ fn hasher<'a>(array: &'a ArrayRef, ty: &Type, scheme: Scheme) -> Hasher<'a> {
         }),
         Type::Decimal(precision, scale) => each::<Decimal128Type>(array, move |value, seed| match scheme {
             Scheme::Spark if precision <= 18 => long(value as i64, seed),
-            Scheme::Spark => bytes(&value.to_be_bytes()[((value ^ value >> 127).leading_zeros() as usize - 1) / 8..], 0, seed),
+            Scheme::Spark => {
+                bytes(&value.to_be_bytes()[((value ^ value >> 127).leading_zeros() as usize - 1) / 8..], 0, seed)
+            }
             _ => big_decimal(value, scale),
         }),
         Type::String | Type::Varchar(_) | Type::Char(_) => {
@@ -125,17 +168,29 @@ fn hasher<'a>(array: &'a ArrayRef, ty: &Type, scheme: Scheme) -> Hasher<'a> {
         Type::Binary => Box::new(move |row, seed| bytes(array.as_binary_view().value(row), 1, seed)),
         Type::Array(ref element) => {
             let (lists, element) = (Lists::new(array), hasher(array.as_list::<i32>().values(), element, scheme));
-            Box::new(move |row, seed| sequence(scheme, seed, lists.get(row).into_iter().flatten().map(|at| (&element, at))))
+            Box::new(move |row, seed| {
+                sequence(scheme, seed, lists.get(row).into_iter().flatten().map(|at| (&element, at)))
+            })
         }
         Type::Map(ref key, ref value) => {
-            let (entries, key, value) = (Lists::keys(array), hasher(array.as_map().keys(), key, scheme), hasher(array.as_map().values(), value, scheme));
+            let (entries, key, value) = (
+                Lists::keys(array),
+                hasher(array.as_map().keys(), key, scheme),
+                hasher(array.as_map().values(), value, scheme),
+            );
             Box::new(move |row, seed| match entries.get(row).unwrap_or_default() {
                 range if is_spark => range.fold(seed, |seed, at| value(at, key(at, seed))),
                 range => range.fold(0, |sum: u32, at| sum.wrapping_add(key(at, 0) ^ value(at, 0))),
             })
         }
         Type::Struct(_) | Type::Union(_) => {
-            let fields = array.as_struct().columns().iter().zip(ty.fields().iter()).map(|(array, (_, ty))| hasher(array, ty, scheme)).collect_vec();
+            let fields = array
+                .as_struct()
+                .columns()
+                .iter()
+                .zip(ty.fields().iter())
+                .map(|(array, (_, ty))| hasher(array, ty, scheme))
+                .collect_vec();
             Box::new(move |row, seed| sequence(scheme, seed, fields.iter().map(|field| (field, row))))
         }
     };

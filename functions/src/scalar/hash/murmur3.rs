@@ -10,7 +10,8 @@ fn mix(hash: u32, word: u32) -> u32 {
 
 fn hash(bytes: &[u8], seed: u32, mix_tail: impl Fn(u32, &[u8]) -> u32) -> u32 {
     let (words, tail) = bytes.as_chunks();
-    let hash = mix_tail(words.iter().fold(seed, |hash, word| mix(hash, u32::from_le_bytes(*word))), tail) ^ bytes.len() as u32;
+    let hash =
+        mix_tail(words.iter().fold(seed, |hash, word| mix(hash, u32::from_le_bytes(*word))), tail) ^ bytes.len() as u32;
     let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
     let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
     hash ^ hash >> 16
@@ -21,7 +22,9 @@ pub fn standard(bytes: &[u8], seed: u32) -> u32 {
 }
 
 pub fn hive(bytes: &[u8]) -> u32 {
-    hash(bytes, 104_729, |hash, tail| hash ^ scramble(tail.iter().rfold(0, |word, byte| word << 8 ^ *byte as i8 as u32)))
+    hash(bytes, 104_729, |hash, tail| {
+        hash ^ scramble(tail.iter().rfold(0, |word, byte| word << 8 ^ *byte as i8 as u32))
+    })
 }
 
 pub fn spark(bytes: &[u8], seed: u32) -> u32 {

@@ -23,16 +23,30 @@ pub const FUNCTIONS: &[Function] = &[
         rows!(call, try |json: Str, source: Str| -> Str { path.with(source, |steps| extract(json, steps.as_ref()?, is_hive)) })
     }),
     function("json_array_length(json)", "The number of elements of an array.", |call| {
-        rows!(call, |json: Str| -> i32 { Json::parse(json, true).filter(|json| json.is_array()).map(|json| json.children().len() as i32) })
+        rows!(call, |json: Str| -> i32 {
+            Json::parse(json, true).filter(|json| json.is_array()).map(|json| json.children().len() as i32)
+        })
     }),
     function("json_object_keys(json)", "The keys of an object.", |call| {
-        rows!(call, |json: Str| -> Strings { Some(Json::parse(json, true).filter(|json| json.is_object())?.children().into_iter().map(|(key, _)| key.map(Json::text))) })
+        rows!(call, |json: Str| -> Strings {
+            Some(
+                Json::parse(json, true)
+                    .filter(|json| json.is_object())?
+                    .children()
+                    .into_iter()
+                    .map(|(key, _)| key.map(Json::text)),
+            )
+        })
     }),
     function("to_json(value)", "A struct, map or array as JSON.", |call| {
         let (ty, semantics) = (call.ty(0).clone(), call.context.semantics);
         Ok(call.kernel([call.get(0)], Type::String, move |arguments| {
             let printer = Printer::new(&arguments.arrays[0], &ty, Style::SparkJson, semantics);
-            Ok(Arc::new((0..arguments.rows).map(|row| (!printer.is_null(row)).then(|| printer.text(row))).collect::<StringViewArray>()))
+            Ok(Arc::new(
+                (0..arguments.rows)
+                    .map(|row| (!printer.is_null(row)).then(|| printer.text(row)))
+                    .collect::<StringViewArray>(),
+            ))
         }))
     }),
     function("from_json(json, schema)", "JSON as a value of a type like `a INT, b ARRAY<STRING>`.", from_json),
@@ -54,7 +68,9 @@ fn steps(path: &str, is_hive: bool) -> Option<Vec<Step>> {
             }
             None => match rest.strip_prefix('[')?.split_once(']')? {
                 ("*", after) => (Step::Every, after),
-                (quoted, after) if !is_hive && quoted.starts_with('\'') => (Step::Key(quoted.trim_matches('\'').to_owned()), after),
+                (quoted, after) if !is_hive && quoted.starts_with('\'') => {
+                    (Step::Key(quoted.trim_matches('\'').to_owned()), after)
+                }
                 (digits, after) => (Step::Index(digits.parse().ok()?), after),
             },
         };
@@ -98,11 +114,14 @@ fn extract<'a>(mut json: &'a str, mut steps: &[Step], is_hive: bool) -> Option<C
 
 /// Follows steps that may each lead to several values, and gives these as an array.
 fn many<'a>(json: Json<'a>, steps: &[Step], is_hive: bool) -> Option<Cow<'a, str>> {
-    let elements = |json: Json<'a>| json.children().into_iter().filter(move |_| json.is_array()).map(|(_, element)| element);
+    let elements =
+        |json: Json<'a>| json.children().into_iter().filter(move |_| json.is_array()).map(|(_, element)| element);
     let found = steps.iter().fold(vec![json], |found, step| {
         let next = found.into_iter().flat_map(|json| match step {
             Step::Every => elements(json).collect_vec(),
-            Step::Key(_) if is_hive && json.is_array() => elements(json).filter_map(|element| child(element.raw(), step, is_hive)).collect(),
+            Step::Key(_) if is_hive && json.is_array() => {
+                elements(json).filter_map(|element| child(element.raw(), step, is_hive)).collect()
+            }
             _ => child(json.raw(), step, is_hive).into_iter().collect(),
         });
         next.filter(|json| matches!(step, Step::Every) || !json.is_null()).collect()
@@ -118,7 +137,10 @@ fn many<'a>(json: Json<'a>, steps: &[Step], is_hive: bool) -> Option<Cow<'a, str
 
 /// The struct of `json_tuple`: the text under each key, from one pass over the JSON.
 pub(crate) fn tuple(call: &Call) -> Result<Typed> {
-    let (is_hive, ty) = (call.is_hive(), Type::structure((1..call.arguments.len()).map(|index| (format!("c{}", index - 1), Type::String))));
+    let (is_hive, ty) = (
+        call.is_hive(),
+        Type::structure((1..call.arguments.len()).map(|index| (format!("c{}", index - 1), Type::String))),
+    );
     Ok(call.kernel(call.all_as(&Type::String)?, ty.clone(), move |arguments| {
         let texts: Vec<_> = arguments.arrays.iter().map(Reader::<Str>::new).try_collect()?;
         let mut columns = texts[1..].iter().map(|_| StringViewBuilder::with_capacity(arguments.rows)).collect_vec();
@@ -128,7 +150,10 @@ pub(crate) fn tuple(call: &Call) -> Result<Typed> {
             let is_valid = texts[0].get(row).and_then(|json| {
                 children(json, !is_hive, &mut |key, value| {
                     let key = key.map(Json::text);
-                    let wanting = texts[1..].iter().zip(&mut found).filter(|(wanted, _)| key.is_some() && wanted.get(row) == key.as_deref());
+                    let wanting = texts[1..]
+                        .iter()
+                        .zip(&mut found)
+                        .filter(|(wanted, _)| key.is_some() && wanted.get(row) == key.as_deref());
                     wanting.for_each(|(_, found)| *found = Some(value));
                 })
             });
@@ -136,7 +161,12 @@ pub(crate) fn tuple(call: &Call) -> Result<Typed> {
                 column.append_option(is_valid.and(*found).filter(|found| !found.is_null()).map(Json::text));
             }
         }
-        Ok(struct_array(&ty, columns.iter_mut().map(|column| Arc::new(column.finish()) as _).collect(), None, arguments.rows)?)
+        Ok(struct_array(
+            &ty,
+            columns.iter_mut().map(|column| Arc::new(column.finish()) as _).collect(),
+            None,
+            arguments.rows,
+        )?)
     }))
 }
 
@@ -144,7 +174,10 @@ pub(crate) fn tuple(call: &Call) -> Result<Typed> {
 fn schema(text: &str, semantics: Semantics) -> Result<Type> {
     let field = regex::Regex::new(r"(`[^`]*`|\w+)\s+([A-Za-z])").map_err(|error| plan_datafusion_err!("{error}"))?;
     let spelt = field.replace_all(text, "$1:$2");
-    let ty = spelt.parse().or_else(|_| format!("struct<{spelt}>").parse::<Type>()).map_err(|_| plan_datafusion_err!("`{text}` is not a schema"))?;
+    let ty = spelt
+        .parse()
+        .or_else(|_| format!("struct<{spelt}>").parse::<Type>())
+        .map_err(|_| plan_datafusion_err!("`{text}` is not a schema"))?;
     Ok(ty.map_primitives(&|ty| if *ty == Type::Timestamp { semantics.dialect.timestamp() } else { ty.clone() }))
 }
 
@@ -155,7 +188,8 @@ fn from_json(call: Call) -> Result<Typed> {
         // Malformed text gives a struct of NULLs, and not NULL.
         let malformed = Json::parse("{}", true).filter(|_| matches!(ty, Type::Struct(_)));
         let texts = arguments.arrays[0].as_string_view().iter().map(|text| text.filter(|text| !text.trim().is_empty()));
-        let values = texts.map(|text| Json::parse(text?, true).filter(|json| malformed.is_none() || json.is_object()).or(malformed));
+        let values = texts
+            .map(|text| Json::parse(text?, true).filter(|json| malformed.is_none() || json.is_object()).or(malformed));
         decode(&values.collect_vec(), &ty, semantics)
     }))
 }
@@ -165,26 +199,43 @@ fn decode(values: &[Option<Json>], ty: &Type, semantics: Semantics) -> Result<Ar
     if !ty.is_nested() {
         return Ok(match ty {
             Type::Boolean => Arc::new(values.map(|value| value?.raw().parse().ok()).collect::<BooleanArray>()),
-            Type::Binary => Arc::new(values.map(|value| parse::base64(value?.text().as_bytes())).collect::<BinaryViewArray>()),
+            Type::Binary => {
+                Arc::new(values.map(|value| parse::base64(value?.text().as_bytes())).collect::<BinaryViewArray>())
+            }
             _ => {
                 let fits = |value: &Json| !ty.is_integer() || value.raw().parse::<i64>().is_ok();
-                let texts: StringViewArray = values.map(|value| value.filter(fits).map(|value| if ty.is_numeric() && !value.is_string() { value.raw().into() } else { value.text() })).collect();
+                let texts: StringViewArray = values
+                    .map(|value| {
+                        value.filter(fits).map(|value| {
+                            if ty.is_numeric() && !value.is_string() { value.raw().into() } else { value.text() }
+                        })
+                    })
+                    .collect();
                 cast::cast(&(Arc::new(texts) as _), &Type::String, ty, semantics)?
             }
         });
     }
     let is_list = matches!(ty, Type::Array(_));
-    let rows = values.map(|value| value.filter(|value| if is_list { value.is_array() } else { value.is_object() }).map(Json::children)).collect_vec();
+    let rows = values
+        .map(|value| {
+            value.filter(|value| if is_list { value.is_array() } else { value.is_object() }).map(Json::children)
+        })
+        .collect_vec();
     let nulls = Some(NullBuffer::from_iter(rows.iter().map(Option::is_some)));
     let offsets = OffsetBuffer::from_lengths(rows.iter().map(|row| row.as_ref().map_or(0, Vec::len)));
-    let (keys, inner): (Vec<_>, Vec<_>) = rows.iter().flatten().flatten().map(|(key, value)| (*key, Some(*value))).unzip();
+    let (keys, inner): (Vec<_>, Vec<_>) =
+        rows.iter().flatten().flatten().map(|(key, value)| (*key, Some(*value))).unzip();
     Ok(match ty {
         Type::Array(element) => list_array(offsets, decode(&inner, element, semantics)?, nulls)?,
-        Type::Map(key, value) => map_array(offsets, decode(&keys, key, semantics)?, decode(&inner, value, semantics)?, nulls)?,
+        Type::Map(key, value) => {
+            map_array(offsets, decode(&keys, key, semantics)?, decode(&inner, value, semantics)?, nulls)?
+        }
         _ => {
             let fields = ty.fields();
             let fields = fields.iter().map(|(name, ty)| {
-                let values = rows.iter().map(|row| Some(row.as_ref()?.iter().rfind(|(key, _)| key.is_some_and(|key| key.text() == *name))?.1));
+                let values = rows.iter().map(|row| {
+                    Some(row.as_ref()?.iter().rfind(|(key, _)| key.is_some_and(|key| key.text() == *name))?.1)
+                });
                 decode(&values.collect_vec(), ty, semantics)
             });
             struct_array(ty, fields.try_collect()?, nulls, rows.len())?

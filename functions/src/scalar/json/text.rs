@@ -59,11 +59,16 @@ impl<'a> Scanner<'a> {
             b'{' | b'[' => self.children(depth + 1, &mut |_, _| ())?,
             _ => {
                 let rest = &self.text.as_bytes()[start..];
-                let word = &rest[..rest.iter().position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(byte)).unwrap_or(rest.len())];
+                let word = &rest[..rest
+                    .iter()
+                    .position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(byte))
+                    .unwrap_or(rest.len())];
                 self.at += word.len();
                 let is_number = match word.strip_prefix(b"-").unwrap_or(word) {
                     [b'0', b'0'..=b'9', ..] => false,
-                    digits @ [b'0'..=b'9', ..] => digits.iter().all(u8::is_ascii_digit) || self.text[start..self.at].parse::<f64>().is_ok(),
+                    digits @ [b'0'..=b'9', ..] => {
+                        digits.iter().all(u8::is_ascii_digit) || self.text[start..self.at].parse::<f64>().is_ok()
+                    }
                     _ => false,
                 };
                 (is_number || matches!(word, b"true" | b"false" | b"null")).then_some(())?;
