@@ -133,7 +133,8 @@ pub fn comparable(left: &Type, right: &Type, dialect: Dialect) -> Option<Type> {
     Some(match (left, right) {
         (Null, Null) => Boolean,
         (Null, other) | (other, Null) => other.clone(),
-        (Char(_), other) | (other, Char(_)) if other.is_text() && !is_hive => Char(u16::MAX.into()),
+        (Char(left), Char(right)) => Char(*left.max(right)),
+        (Date, other) | (other, Date) if other.is_numeric() && is_hive => String,
         _ if left.is_text() && right.is_text() => String,
         (text, other) | (other, text) if text.is_text() && !other.is_nested() => match other {
             Decimal(..) => Double,

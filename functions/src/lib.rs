@@ -20,7 +20,7 @@ mod typed;
 mod window;
 
 pub use call::{Call, Context, Window};
-pub use scalar::lambda::{lambda_parameter, lambda_parameter_types};
+pub use scalar::lambda::{lambda_parameter, lambda_parameter_types, with_single_draw};
 pub use table::{Function, Kind, Listing, all, find, reference};
 pub use typed::Typed;
 

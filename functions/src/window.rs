@@ -61,6 +61,9 @@ pub(crate) fn over(
 }
 
 fn counter(call: &Call, function: Arc<WindowUDF>, arguments: Vec<Typed>) -> Result<Typed> {
+    if !call.is_hive() && call.window.as_ref().is_some_and(|window| window.order_by.is_empty()) {
+        return plan_err!("in Spark, the window of {} needs an ORDER BY", call.name);
+    }
     Ok(Typed::new(cast(over(call, function, arguments, Type::Int)?.expr, Type::Int.arrow()), Type::Int))
 }
 

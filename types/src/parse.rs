@@ -28,7 +28,7 @@ pub fn integer(text: &[u8]) -> Option<i64> {
         }
     }
     match digits {
-        [] => None,
+        [] | [b'.'] => None,
         _ if negative => 0i64.checked_sub_unsigned(magnitude),
         _ => magnitude.try_into().ok(),
     }
@@ -39,6 +39,7 @@ pub fn integer(text: &[u8]) -> Option<i64> {
 pub fn floating<F: FromStr>(text: &[u8], dialect: Dialect) -> Option<F> {
     let text = str::from_utf8(text.trim_ascii()).ok()?;
     let number = match sign(text.as_bytes()).1 {
+        [b'0', b'x' | b'X', ..] => &hexadecimal(text)?.to_string(),
         [b'0'..=b'9' | b'.', ..] => text.strip_suffix(['d', 'D', 'f', 'F']).unwrap_or(text),
         b"NaN" => "NaN",
         b"Infinity" => text,
@@ -46,6 +47,15 @@ pub fn floating<F: FromStr>(text: &[u8], dialect: Dialect) -> Option<F> {
         _ => return None,
     };
     number.parse().ok()
+}
+
+/// Java's `0x1.8p3`.
+#[cold]
+fn hexadecimal(text: &str) -> Option<f64> {
+    let (mantissa, exponent) = text.split_once(['p', 'P'])?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = i64::from_str_radix(&format!("{}{fraction}", whole.to_ascii_lowercase().replacen("0x", "", 1)), 16).ok()?;
+    Some(digits as f64 * 2f64.powi(exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32)))
 }
 
 /// Reads a boolean as `CAST` does. To Hive, whatever does not say no says yes.
@@ -130,6 +140,7 @@ pub fn timestamp(text: &[u8], dialect: Dialect) -> Option<(i64, Option<Zone>)> {
     }
     match cursor.0.trim_ascii() {
         [] => Some((micros, None)),
+        b"Z" if dialect == Dialect::Hive => None,
         zone => Some((micros, Some(str::from_utf8(zone).ok()?.parse().ok()?))),
     }
 }

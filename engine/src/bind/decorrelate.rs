@@ -18,10 +18,11 @@ use itertools::Itertools;
 
 use super::plans::{self, all_columns, column};
 use super::subqueries::subquery;
-use super::{Binder, keep_by_counts};
+use super::scope::Scope;
+use super::{Binder, Bound, keep_by_counts};
 use crate::error::{Error, Result};
 use crate::optimize::{ExceptAll, is_deterministic};
-use crate::syntax::ast::SetOperator;
+use crate::syntax::ast::{SetOperator, Source};
 
 struct Domain {
     /// The references to the enclosing queries.
@@ -125,6 +126,23 @@ impl Binder<'_> {
         } else {
             Some(if self.is_plain(plan, is_key_lookup)? { plan.clone() } else { self.looked_up(plan)? })
         })
+    }
+
+    /// A source that sees the columns of `left`, and the condition that pairs each left row with its own rows.
+    pub(super) fn lateral(&mut self, left: &Bound, source: &Source) -> Result<(Bound, Option<Typed>)> {
+        self.outer.push(Scope::new(&left.fields, &left.plan));
+        let paired = self.source(source).and_then(|rows| {
+            let references = free_references(&rows.plan)?;
+            if references.is_empty() {
+                return Ok((rows, None));
+            }
+            let domain = self.domain(references)?;
+            let (plan, ids) = self.carry(&rows.plan, &domain)?;
+            let left_ids = domain.references.iter().filter_map(column_of).map(|column| column.name.clone()).collect_vec();
+            Ok((Bound { plan, ..rows }, same_keys(&left_ids, &ids).reduce(Expr::and).map(|same| Typed::new(same, Type::Boolean))))
+        });
+        self.outer.pop();
+        paired
     }
 
     fn looked_up(&mut self, plan: &LogicalPlan) -> Result<LogicalPlan> {

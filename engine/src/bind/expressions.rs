@@ -4,7 +4,7 @@ use arrow::datatypes::Field as ArrowField;
 use datafusion::logical_expr::Expr as Planned;
 use hiveql_catalogs::hive::partition_name;
 use hiveql_functions::operators::{self, Comparison, is_null, not};
-use hiveql_functions::{Typed, coerce};
+use hiveql_functions::{Typed, coerce, with_single_draw};
 use hiveql_types::Type;
 use itertools::Itertools;
 
@@ -48,7 +48,8 @@ impl Binder<'_> {
             ExprKind::Text(text) => text.as_str().into(),
             ExprKind::TypedText(ty, text) => self.typed_text(ty, text)?,
             ExprKind::Interval(amount, unit) => {
-                self.expr(amount, scope).and_then(|amount| Ok(operators::interval(&self.context, amount, unit)?))?
+                let amount = if let ExprKind::Text(text) = &*amount.kind { self.typed_text(&Type::Decimal(27, 9), text)? } else { self.expr(amount, scope)? };
+                operators::interval(&self.context, amount, unit)?
             }
             ExprKind::Column(name) => self.column(name, scope)?,
             ExprKind::Star(_) => {
@@ -68,8 +69,15 @@ impl Binder<'_> {
                 self.expr(value, scope).and_then(|value| self.explicit_cast(value, ty, *is_try))?
             }
             ExprKind::Arithmetic(left, operation, right) => {
-                let (left, right) = (self.expr(left, scope)?, self.expr(right, scope)?);
-                operators::arithmetic(&self.context, left, *operation, right)?
+                let values = [self.expr(left, scope)?, self.expr(right, scope)?];
+                // Beside a decimal, Spark counts the digits of a literal, but those of the type of any other constant.
+                let [left, right] = [(left, 0), (right, 1)].map(|(written, side)| match values[side].ty.digits() {
+                    Some((digits, 0)) if !self.is_hive() && values[1 - side].ty.is_decimal() && values[side].ty.is_integer() && !matches!(*written.kind, ExprKind::Number(_)) => {
+                        self.cast(values[side].clone(), &Type::Decimal(if digits == 19 { 20 } else { digits }, 0))
+                    }
+                    _ => Ok(values[side].clone()),
+                });
+                operators::arithmetic(&self.context, left?, *operation, right?)?
             }
             ExprKind::Compare(left, comparison, right) => {
                 let (left, right) = (self.expr(left, scope)?, self.expr(right, scope)?);
@@ -82,23 +90,23 @@ impl Binder<'_> {
                 conditions.iter().map(|condition| self.condition(condition, scope)).collect::<Result<Vec<_>>>()?,
             ),
             ExprKind::Not(condition) => not(self.condition(condition, scope)?),
-            ExprKind::Case { subject, branches, otherwise } => {
-                self.case(subject.as_ref(), branches, otherwise.as_ref(), scope)?
+            ExprKind::Case { subject: None, branches, otherwise } => self.case(None, branches, otherwise.as_ref(), scope)?,
+            ExprKind::Case { subject: Some(subject), branches, otherwise } => {
+                with_single_draw(&self.context.clone(), self.expr(subject, scope)?, |subject| self.case(Some(subject), branches, otherwise.as_ref(), scope))?
             }
             ExprKind::Between(value, low, high) => {
                 let (value, low, high) = (self.expr(value, scope)?, self.expr(low, scope)?, self.expr(high, scope)?);
-                operators::all([
-                    self.compare(value.clone(), Comparison::GreaterOrEqual, low, scope)?,
-                    self.compare(value, Comparison::LessOrEqual, high, scope)?,
-                ])
+                with_single_draw(&self.context, value, |value| {
+                    let above = self.compare(value.clone(), Comparison::GreaterOrEqual, low, scope)?;
+                    Ok::<_, Error>(operators::all([above, self.compare(value, Comparison::LessOrEqual, high, scope)?]))
+                })?
             }
             ExprKind::InList(value, list) => {
                 let (value, mut list) = (self.expr(value, scope)?, self.exprs(list, scope)?);
                 let names_null = list.extract_if(.., |item| is_default_partition(&value, item, scope)).count() > 0;
                 let null_test = names_null.then(|| is_null(value.clone()));
-                operators::any(
-                    null_test.into_iter().chain([operators::in_list(&self.context, value, list)?]).collect_vec(),
-                )
+                let listed = with_single_draw(&self.context, value, |value| operators::in_list(&self.context, value, list))?;
+ operators::any(null_test.into_iter().chain([listed]).collect_vec())
             }
             ExprKind::Any(value, comparison, query) => self.any_subquery(value, *comparison, query, scope)?,
             ExprKind::Exists(query) => self.exists_subquery(query, scope)?,
@@ -119,12 +127,11 @@ impl Binder<'_> {
 
     fn case(
         &mut self,
-        subject: Option<&Expr>,
+        subject: Option<Typed>,
         branches: &[(Expr, Expr)],
         otherwise: Option<&Expr>,
         scope: &Scope,
     ) -> Result<Typed> {
-        let subject = subject.map(|subject| self.expr(subject, scope)).transpose()?;
         let branches = branches.iter().map(|(test, result)| {
             let condition = match &subject {
                 Some(subject) => self

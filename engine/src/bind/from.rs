@@ -17,7 +17,7 @@ use super::scope::{Field, Scope, Visibility};
 use super::{Binder, Bound, plans};
 use crate::error::{At, Error, Result};
 use crate::resolve::{Found, Relation, namespace_of};
-use crate::syntax::ast::{Expr, ExprKind, Ident, Item, LateralView, Name, Sample, Source, SourceKind};
+use crate::syntax::ast::{Expr, ExprKind, Ident, LateralView, Name, Sample, Source, SourceKind};
 
 /// The view property in which Spark, and we, keep the names that the query's columns had.
 pub const QUERY_COLUMNS: &str = "spark.query-column-names";
@@ -31,6 +31,8 @@ impl Binder<'_> {
         let bound = match &*source.kind {
             SourceKind::Table(name) => self.table(name),
             SourceKind::Query(query) => self.query(query),
+            SourceKind::Lateral(input) => self.source(input),
+            SourceKind::Unpivot { input, keeps_nulls, value, name, columns } => self.unpivot(input, *keeps_nulls, [name, value], columns),
             SourceKind::Function(call) => self.table_function(call),
             SourceKind::Alias(input, alias, columns) => {
                 self.source(input).and_then(|input| self.alias(input, alias, columns))
@@ -174,11 +176,8 @@ impl Binder<'_> {
                     ));
                 }
             };
-            return self.scan(
-                &format!("range({start}, {end}, {step})"),
-                crate::execute::range(start, end, step)?,
-                &[Column::new("id", Type::BigInt)],
-            );
+            let id = Column::new("id", Type::BigInt);
+            return self.scan(&format!("range({start}, {end}, {step})"), crate::execute::range(&id, start, end, step), &[id]);
         }
         let one_row = Bound { plan: LogicalPlanBuilder::empty(true).build()?, fields: Vec::new() };
         self.lateral_view(
@@ -245,54 +244,5 @@ impl Binder<'_> {
         } else {
             Ok(keys)
         }
-    }
-
-    /// Groups by the columns that the clause does not use, with an aggregate for each listed value.
-    fn pivot(&mut self, input: &Source, aggregates: &[Item], column: &Expr, values: &[Item]) -> Result<Bound> {
-        use datafusion::logical_expr::Expr as Planned;
-        let Bound { plan, fields } = self.source(input)?;
-        let scope = Scope::new(&fields, &plan);
-        let (key, mut pivoted) = (self.expr(column, &scope)?, Vec::new());
-        for (value, (position, aggregate)) in values.iter().cartesian_product(aggregates.iter().enumerate()) {
-            let wanted = self.standalone(&value.value)?;
-            let matches = operators::compare(&self.context, key.clone(), Comparison::Same, self.cast(wanted, &key.ty)?)
-                .at(value.value.at)?;
-            let mut result = self.expr(&aggregate.value, &scope)?;
-            plans::replace(&mut result.expr, |part| {
-                let Planned::AggregateFunction(mut call) = part.clone() else { return Ok(None) };
-                call.params.filter = call
-                    .params
-                    .filter
-                    .map(|own| *own)
-                    .into_iter()
-                    .chain([matches.expr.clone()])
-                    .reduce(Planned::and)
-                    .map(Box::new);
-                Ok(Some(Planned::AggregateFunction(call)))
-            })?;
-            // Where no row has the value, even a count is NULL.
-            let has_rows = hiveql_functions::Call::new(&self.context, "bool_or", [matches]).run()?;
-            let name = |item: &Item| {
-                item.aliases
-                    .first()
-                    .map_or_else(|| self.default_name(&item.value, position), |alias| alias.text.clone())
-            };
-            let name = if aggregates.len() == 1 { name(value) } else { format!("{}_{}", name(value), name(aggregate)) };
-            pivoted.push(Field::new(name, operators::case(&self.context, vec![(has_rows, result)], None)?));
-        }
-        let is_used = |field: &Field| {
-            pivoted.iter().any(|result| {
-                field.value.expr.try_as_col().is_some_and(|column| result.value.expr.column_refs().contains(column))
-            })
-        };
-        let kept = scope.star(&[]).into_iter().filter(|field| !is_used(field)).collect_vec();
-        let grouping = self.grouping(kept.iter().map(|field| field.value.clone()).collect(), None)?;
-        let plan = self.aggregate(
-            plan,
-            Some(&grouping),
-            &mut pivoted.iter_mut().map(|field| (&mut field.value, column.at)).collect_vec(),
-            &fields,
-        )?;
-        self.project(plan, kept.into_iter().chain(pivoted).map(|field| (field.name, field.value)))
     }
 }

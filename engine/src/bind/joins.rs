@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::scope::{Field, Scope, Visibility};
 use super::{Binder, Bound, plans};
 use crate::error::{At, Error, Result};
-use crate::syntax::ast::{Expr, Ident, JoinCondition, JoinKind, Source};
+use crate::syntax::ast::{Expr, Ident, JoinCondition, JoinKind, Source, SourceKind};
 
 impl Binder<'_> {
     pub(super) fn join(
@@ -16,7 +16,12 @@ impl Binder<'_> {
         right: &Source,
         condition: &JoinCondition,
     ) -> Result<Bound> {
-        let (mut left, mut right_rows) = (self.source(left)?, self.source(right)?);
+        let mut left = self.source(left)?;
+        let (mut right_rows, same_row) = match &*right.kind {
+            SourceKind::Lateral(_) if matches!(kind, JoinKind::Right | JoinKind::Full) => return Err(Error::invalid("a right or full join cannot be LATERAL")),
+            SourceKind::Lateral(inner) => self.lateral(&left, inner)?,
+            _ => (self.source(right)?, None),
+        };
         let shared = match condition {
             JoinCondition::Using(names) => names.clone(),
             JoinCondition::Natural => {
@@ -26,7 +31,7 @@ impl Binder<'_> {
             }
             JoinCondition::On(_) | JoinCondition::None => Vec::new(),
         };
-        let (mut merged, mut conditions) = (Vec::new(), Vec::new());
+        let (mut merged, mut conditions) = (Vec::new(), Vec::from_iter(same_row));
         for name in &shared {
             let (left_key, right_key) = (take_key(&mut left, name)?, take_key(&mut right_rows, name)?);
             conditions.push(

@@ -11,6 +11,7 @@ mod grouping;
 mod joins;
 mod literals;
 mod names;
+mod pivot;
 mod plans;
 mod query;
 mod scope;

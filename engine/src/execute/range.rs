@@ -1,13 +1,11 @@
 use std::sync::Arc;
 
-use datafusion::catalog::{TableFunctionImpl, TableProvider};
-use datafusion::functions_table::generate_series::RangeFunc;
-use datafusion::logical_expr::lit;
-
-use crate::error::Result;
+use datafusion::catalog::TableProvider;
+use datafusion::functions_table::generate_series::{GenSeriesArgs, GenerateSeriesTable};
+use hiveql_types::Column;
 
 /// Spark's `range`: the integers from `start` up to, but without, `end`.
-pub fn range(start: i64, end: i64, step: i64) -> Result<Arc<dyn TableProvider>> {
-    #[expect(deprecated, reason = "the newer call wants a session, which binding does not have")]
-    Ok(RangeFunc {}.call(&[lit(start), lit(end), lit(step)])?)
+pub fn range(column: &Column, start: i64, end: i64, step: i64) -> Arc<dyn TableProvider> {
+    let series = GenSeriesArgs::Int64Args { start, end, step, include_end: false, name: "range" };
+    Arc::new(GenerateSeriesTable::new(Column::schema([column]), series))
 }

@@ -36,11 +36,10 @@ pub(super) fn properties(table: &Found) -> Properties {
 
 impl Run<'_> {
     fn column_row(&self, column: &Column) -> [String; 3] {
-        let is_hive = self.state.settings.semantics().is_hive();
         [
             column.name.clone(),
             column.ty.name_in(self.state.settings.dialect()),
-            column.comment.clone().unwrap_or_else(|| if is_hive { "" } else { "NULL" }.into()),
+            column.comment.clone().unwrap_or_default(),
         ]
     }
 

@@ -223,6 +223,9 @@ pub enum SourceKind {
     Table(Name),
     Query(Query),
     Function(Expr),
+    /// A source that sees the columns to its left.
+    Lateral(Source),
+    Unpivot { input: Source, keeps_nulls: bool, value: Ident, name: Ident, columns: Vec<Item> },
     Alias(Source, Ident, Vec<Ident>),
     Sample(Source, Sample),
     Join(Source, JoinKind, Source, JoinCondition),

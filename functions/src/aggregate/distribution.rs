@@ -28,7 +28,7 @@ fn groups(collected: &ArrayRef) -> Vec<Option<Vec<f64>>> {
 }
 
 /// A list for each group, of `length` of the elements, or NULL.
-fn lists(lengths: &[Option<usize>], elements: ArrayRef) -> Result<ArrayRef> {
+pub fn lists(lengths: &[Option<usize>], elements: ArrayRef) -> Result<ArrayRef> {
     let offsets = OffsetBuffer::from_lengths(lengths.iter().map(|length| length.unwrap_or(0)));
     Ok(list_array(offsets, elements, Some(lengths.iter().map(Option::is_some).collect()))?)
 }
@@ -64,15 +64,22 @@ pub fn percentile(call: Call) -> Result<Typed> {
     else {
         return plan_err!("{} needs constant fractions from 0 to 1", call.name);
     };
-    let (pick, ty): (fn(&[f64], f64) -> f64, _) = match call.name.contains("approx") {
+    let (pick, ty): (fn(&[f64], f64) -> f64, _) = match call.name.contains("approx") || call.name.ends_with("disc") {
         false => (interpolated, Type::Double),
-        true if call.is_hive() => (between_distinct_values, Type::Double),
+        true if call.is_hive() && call.name.contains("approx") => (between_distinct_values, Type::Double),
         true => (
             |sorted, fraction| sorted[((fraction * sorted.len() as f64).ceil() as usize).max(1) - 1],
             summand(&call, 0)?.ty,
         ),
     };
-    let found = call.kernel([doubles(&call)?], Type::array(Type::Double), move |arguments| {
+    let values = match call.arguments.get(2).filter(|_| call.name == "percentile") {
+        Some(frequency) => {
+            let repeated = call.invoke("array_repeat", [call.argument(0, &Type::Double)?, frequency.clone()])?;
+            call.invoke("array_compact", [call.invoke("flatten", [collect(&call, repeated)?])?])?
+        }
+        None => doubles(&call)?,
+    };
+    let found = call.kernel([values], Type::array(Type::Double), move |arguments| {
         let mut groups = groups(&arguments.arrays[0]);
         groups.iter_mut().flatten().for_each(|values| values.sort_by(f64::total_cmp));
         let found = groups.iter().flatten().flat_map(|sorted| fractions.iter().map(|fraction| pick(sorted, *fraction)));

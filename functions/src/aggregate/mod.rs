@@ -1,5 +1,6 @@
 mod collect_set;
 mod distribution;
+mod ngrams;
 mod recomputed;
 
 use std::sync::Arc;
@@ -106,7 +107,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("kurtosis(x)", "The excess kurtosis.", |call| distribution::moment(call, 4)),
     function("median(x)", "The median.", |call| distribution::percentile(call.or(1, 0.5))),
     function(
-        "percentile(x, fraction)",
+        "percentile(x, fraction[, frequency])",
         "The exact percentile for a fraction, or for an array of them.",
         distribution::percentile,
     ),
@@ -115,6 +116,15 @@ pub const FUNCTIONS: &[Function] = &[
         "The percentile that Hive or Spark estimates, from all the values.",
         distribution::percentile,
     ),
+    function("percentile_cont|percentile_disc(x, ascending, fraction)", "Written `percentile_cont(fraction) WITHIN GROUP (ORDER BY x)`: interpolated, or one of the values.", |call| {
+        let signed = |value: Typed| Ok::<_, datafusion::error::DataFusionError>(if call.arguments[1].as_boolean() == Some(true) { value } else { operators::negate(call.context, value)? });
+        signed(distribution::percentile(call.with([signed(call.argument(0, &Type::Double)?)?, call.get(2)]))?)
+    }),
+    function("ngrams(words, n, top[, precision])", "The most frequent runs of `n` words, from arrays of words or of sentences.", |call| {
+        ngrams::most_frequent(&call, vec![None; call.constant_integer(1)?.clamp(1, 1000) as usize])
+    }),
+    function("context_ngrams(words, context, top[, precision])", "The words that most often fill the NULLs of an array of words.", ngrams::in_context),
+    function("$sum0(x)", "The sum, or 0 for no values.", |call| call.invoke("nvl", [sum(&call)?, 0.into()])),
     function("mode(value)", "The most frequent value.", distribution::mode),
     function(
         "histogram_numeric(x, bins)",

@@ -7,17 +7,23 @@ use datafusion::common::{exec_datafusion_err, plan_datafusion_err};
 use crate::Result;
 
 /// The linear-time engine where it can express the pattern, else the backtracking one.
-pub enum Regex {
+enum Engine {
     Linear(regex::Regex),
     Backtracking(fancy_regex::Regex),
+}
+
+pub struct Regex {
+    usual: Engine,
+    /// Java's `$` also matches before a last newline, which only the slower engine can say.
+    before_newline: Option<Engine>,
 }
 
 /// Where each group of a match lies. Group 0 is the whole match.
 pub type Groups<'a> = &'a dyn Fn(usize) -> Option<Range<usize>>;
 
-impl Regex {
-    pub fn new(pattern: &str) -> Result<Self> {
-        let (translated, is_possessive) = translate(pattern);
+impl Engine {
+    fn new(pattern: &str, end: &str) -> Result<Self> {
+        let (translated, is_possessive) = translate(pattern, end);
         if !is_possessive && let Ok(regex) = regex::Regex::new(&translated) {
             return Ok(Self::Linear(regex));
         }
@@ -27,18 +33,31 @@ impl Regex {
             .map_err(|error| plan_datafusion_err!("`{pattern}` is not a regular expression: {error}"))
     }
 
+}
+
+impl Regex {
+    pub fn new(pattern: &str) -> Result<Self> {
+        let before_newline = pattern.contains('$').then(|| Engine::new(pattern, r"(?:$|(?=\r?\n\z))")).transpose()?;
+        Ok(Self { usual: Engine::new(pattern, "$")?, before_newline })
+    }
+
+    #[inline]
+    fn engine(&self, text: &str) -> &Engine {
+        self.before_newline.as_ref().filter(|_| text.ends_with('\n')).unwrap_or(&self.usual)
+    }
+
     pub fn group_count(&self) -> usize {
-        match self {
-            Self::Linear(regex) => regex.captures_len() - 1,
-            Self::Backtracking(regex) => regex.captures_len() - 1,
+        match &self.usual {
+            Engine::Linear(regex) => regex.captures_len() - 1,
+            Engine::Backtracking(regex) => regex.captures_len() - 1,
         }
     }
 
     #[inline]
     pub fn is_match(&self, text: &str) -> Result<bool> {
-        match self {
-            Self::Linear(regex) => Ok(regex.is_match(text)),
-            Self::Backtracking(regex) => regex.is_match(text).map_err(gave_up),
+        match self.engine(text) {
+            Engine::Linear(regex) => Ok(regex.is_match(text)),
+            Engine::Backtracking(regex) => regex.is_match(text).map_err(gave_up),
         }
     }
 
@@ -47,19 +66,19 @@ impl Regex {
     pub fn each_match(&self, text: &str, with_groups: bool, mut visit: impl FnMut(Groups) -> bool) -> Result<()> {
         let (mut start, mut locations) = (0, None);
         while start <= text.len() {
-            let found = match self {
-                Self::Linear(regex) if with_groups => {
+            let found = match self.engine(text) {
+                Engine::Linear(regex) if with_groups => {
                     let locations = locations.get_or_insert_with(|| regex.capture_locations());
                     let found = regex.captures_read_at(locations, text, start);
                     found
                         .filter(|_| visit(&|group| locations.get(group).map(|(start, end)| start..end)))
                         .map(|found| found.range())
                 }
-                Self::Linear(regex) => regex
+                Engine::Linear(regex) => regex
                     .find_at(text, start)
                     .map(|found| found.range())
                     .filter(|found| visit(&|_| Some(found.clone()))),
-                Self::Backtracking(regex) => {
+                Engine::Backtracking(regex) => {
                     let found = regex.captures_from_pos(text, start).map_err(gave_up)?;
                     found
                         .filter(|found| visit(&|group| Some(found.get(group)?.range())))
@@ -107,7 +126,7 @@ fn class_members(name: &str) -> Option<&'static str> {
 }
 
 /// The pattern in Rust's syntax, and whether it has a possessive quantifier, which the linear engine would misread.
-fn translate(pattern: &str) -> (String, bool) {
+fn translate(pattern: &str, end: &str) -> (String, bool) {
     let (mut out, mut rest) = (String::new(), pattern);
     let (mut class_depth, mut after_quantifier, mut is_possessive) = (0, false, false);
     let dot_matches_all = pattern
@@ -135,6 +154,7 @@ fn translate(pattern: &str) -> (String, bool) {
             '-' if class_depth > 0 && (out.ends_with([']', '-']) && !out.ends_with(r"\]") || rest.starts_with('-')) => {
                 out += r"\-"
             }
+            '$' if class_depth == 0 => out += end,
             '.' if class_depth == 0 && !dot_matches_all => out += r"[^\n\r\x{85}\x{2028}\x{2029}]",
             other => out.push(other),
         }

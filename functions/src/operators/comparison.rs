@@ -29,7 +29,10 @@ fn adapted_type(column: &Typed, constant: &Typed) -> Option<Type> {
 }
 
 fn comparison_type(context: &Context, left: &Typed, right: &Typed) -> Result<Type> {
-    let adapted = context.is_hive().then(|| adapted_type(left, right).or_else(|| adapted_type(right, left))).flatten();
+    // Spark pads a constant to the length of a CHAR, so spaces at its end do not count.
+    let padded = |column: &Typed, constant: &Typed| (matches!(column.ty, Type::Char(_)) && constant.as_text().is_some()).then_some(Type::Char(u16::MAX.into()));
+    let adapt = if context.is_hive() { adapted_type } else { padded };
+    let adapted = adapt(left, right).or_else(|| adapt(right, left));
     let ty = adapted.or_else(|| coerce::comparable(&left.ty, &right.ty, context.semantics.dialect));
     ty.ok_or_else(|| plan_datafusion_err!("cannot compare {} with {}", left.ty, right.ty))
 }
@@ -60,7 +63,7 @@ pub fn in_list(context: &Context, value: Typed, list: Vec<Typed>) -> Result<Type
         return any_row_equal(context, &value, fields.len(), list);
     }
     // Hive compares with each item as `=` would. Spark first brings them all to one type.
-    let types: Vec<Type> = match context.is_hive() {
+    let types: Vec<Type> = match context.is_hive() || matches!(value.ty, Type::Char(_)) {
         true => list.iter().map(|item| comparison_type(context, &value, item)).try_collect()?,
         false => vec![coerce::common_of(context, list.iter().chain([&value]).map(|item| &item.ty))?; list.len()],
     };

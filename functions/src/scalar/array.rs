@@ -89,7 +89,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("sort_array(array[, ascending])", "Sorted, with NULL as the least.", |call| {
         let call = call.or(1, true);
         let Some(ascends) = call.arguments[1].as_boolean() else { return Err(call.mismatch(1, "true or false")) };
-        sorted(&call, call.array(0)?.0, ascends)
+        sorted(&call, None, ascends)
     }),
     function(
         "sort_array_by(array, field[, ...])",
@@ -276,19 +276,18 @@ fn overlap(call: Call) -> Result<Typed> {
     })
 }
 
-/// The first argument's elements in the order of those of `keys`, an array of the same shape.
-fn sorted(call: &Call, keys: Typed, ascends: bool) -> Result<Typed> {
+/// The first argument's elements in their own order, or in that of `keys`, an array of the same shape.
+fn sorted(call: &Call, keys: Option<Typed>, ascends: bool) -> Result<Typed> {
     let (array, _) = call.array(0)?;
-    Ok(call.kernel([array.clone(), keys, ascends.into()], array.ty, move |arguments| {
-        let (lists, by) = (Lists::new(&arguments.full(0)?), Lists::new(&arguments.full(1)?));
+    Ok(call.kernel([array.clone()].into_iter().chain(keys).collect_vec(), array.ty, move |arguments| {
+        let (lists, by) = (Lists::new(&arguments.full(0)?), Lists::new(&arguments.full(arguments.arrays.len() - 1)?));
         let keys = sort_keys(&by.values)?;
         let picks = Picks::new(arguments.rows, |row| {
-            let order = |left: &(usize, usize), right: &(usize, usize)| keys.row(left.1).cmp(&keys.row(right.1));
-            let pairs = lists
-                .get(row)?
-                .zip(by.get(row)?)
-                .sorted_by(|left, right| if ascends { order(left, right) } else { order(right, left) });
-            Some(pairs.map(|(at, _)| at))
+            let mut order = lists.get(row)?.zip(by.get(row)?).sorted_by_key(|(_, key)| keys.row(*key)).map(|(at, _)| at).collect_vec();
+            if !ascends {
+                order.reverse();
+            }
+            Some(order)
         });
         picks?.lists(&lists.values)
     }))
@@ -300,7 +299,7 @@ fn sort_by_fields(call: Call) -> Result<Typed> {
     let keys: Vec<Typed> = names.iter().map(|name| field(call.context, call.get(0), name)).try_collect()?;
     sorted(
         &call,
-        call.invoke("arrays_zip", keys)?,
+        Some(call.invoke("arrays_zip", keys)?),
         direction.is_none_or(|direction| direction.eq_ignore_ascii_case("asc")),
     )
 }

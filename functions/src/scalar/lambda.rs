@@ -1,6 +1,7 @@
 //! Functions that take a lambda. Its body runs once for all the elements of a batch.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow::compute::{interleave, take};
@@ -152,6 +153,24 @@ fn apply(
     Ok(kernel::apply(identity, volatility, arguments, ty, Box::new(compute)))
 }
 
+/// Builds an expression that may use `value` several times, while a random `value` is still drawn once for each row.
+pub fn with_single_draw<E: From<datafusion::error::DataFusionError>>(context: &Context, value: Typed, build: impl FnOnce(Typed) -> Result<Typed, E>) -> Result<Typed, E> {
+    /// Beyond the depth of any lambda that a statement can have.
+    static NEXT_DEPTH: AtomicUsize = AtomicUsize::new(1 << 20);
+    if !value.expr.is_volatile() {
+        return build(value);
+    }
+    let call = Call { lambda_depth: NEXT_DEPTH.fetch_add(1, Ordering::Relaxed), ..Call::new(context, "once", []) };
+    let body = build(lambda_parameter(call.lambda_depth, 0, value.ty.clone()))?;
+    Ok(of_value(&call, value, body)?)
+}
+
+/// Runs a lambda of one parameter on each row's `value`.
+fn of_value(call: &Call, value: Typed, body: Typed) -> Result<Typed> {
+    let ty = body.ty.clone();
+    apply(call, vec![value], body, ty, |arguments, body| body(vec![arguments.full(0)?], &UInt32Array::from_iter_values(0..arguments.rows as u32)))
+}
+
 /// Runs a lambda of an element and its place, and hands `finish` the shape, the elements and the results.
 #[track_caller]
 fn each_element(
@@ -247,9 +266,7 @@ fn fold(call: Call) -> Result<Typed> {
         },
     )?;
     let result = match call.arguments.get(3) {
-        Some(finish) => apply(&call, vec![total], finish.clone(), finish.ty.clone(), |arguments, body| {
-            body(vec![arguments.full(0)?], &UInt32Array::from_iter_values(0..arguments.rows as u32))
-        })?,
+        Some(finish) => of_value(&call, total, finish.clone())?,
         None => total,
     };
     call.invoke("if", [crate::operators::is_null(call.get(0)), Typed::null(Type::Null), result])

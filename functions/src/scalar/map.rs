@@ -33,7 +33,8 @@ pub const FUNCTIONS: &[Function] = &[
         }
         from_arrays(&call.with([0, 1].map(|index| field_at(call.context, call.get(0), index))))
     }),
-    function("map_concat(map[, ...])", "One map with the entries of all.", |call| {
+    function("map_concat([map, ...])", "One map with the entries of all.", |call| {
+        let call = call.clone().or(0, call.invoke("map", [])?);
         let side = |name| {
             call.invoke(
                 "concat",

@@ -161,6 +161,7 @@ fn abs(call: Call) -> Result<Typed> {
     let value = match call.ty(0) {
         Type::TinyInt | Type::SmallInt if call.is_hive() => call.argument(0, &Type::Int)?,
         Type::Float if call.is_hive() => call.argument(0, &Type::Double)?,
+        ty if ty.is_interval() => return call.invoke("greatest", [call.get(0), negate(call.context, call.get(0))?]),
         _ => number(&call, 0)?,
     };
     let ty = value.ty.clone();

@@ -31,6 +31,9 @@ pub fn static_method(call: Call) -> Result<Typed> {
         ("String", "valueOf", 1) | ("Integer" | "Long" | "Double", "toString", 1) => Ok(first()),
         ("String", "isEmpty", 0) => Ok(true.into()),
         ("Integer", "parseInt" | "valueOf", 1) => call.cast(first(), &Type::Int),
+        ("Integer", "parseInt" | "valueOf", 2) | ("Long", "parseLong" | "valueOf", 2) => {
+            rows!(inner, |digits: Str, radix: i32| -> i64 { (2..=36).contains(&radix).then(|| i64::from_str_radix(digits, radix as u32).ok())? })
+        }
         ("Long", "parseLong" | "valueOf", 1) => call.cast(first(), &Type::BigInt),
         ("Double", "parseDouble" | "valueOf", 1) => call.cast(first(), &Type::Double),
         ("Integer", "toHexString", 1) => call.invoke("printf", ["%x".into(), inner.argument(0, &Type::Int)?]),

@@ -18,6 +18,10 @@ pub const FUNCTIONS: &[Function] = &[
         like(call, false)
     }),
     function("ilike(text, pattern[, escape])", "`like`, whatever the case.", |call| like(call, true)),
+    function("likeany|likeall(text, pattern[, ...])", "Whether the text fits any, or all, of the patterns.", |call| {
+        let tests: Vec<_> = call.arguments[1..].iter().map(|pattern| like(call.with([call.get(0), pattern.clone()]), false)).collect::<Result<_>>()?;
+        Ok(if call.name == "likeany" { crate::operators::any(tests) } else { crate::operators::all(tests) })
+    }),
     function("rlike|regexp|regexp_like(text, regex)", "Whether a part of the text matches.", |call| {
         let (regex, is_hive) = (Compiled::new(&call, 1, Regex::new)?, call.is_hive());
         rows!(call, try |text: Str, pattern: Str| -> bool { Ok(Some(!(is_hive && pattern.is_empty()) && regex.with(pattern, |regex| regex.is_match(text))??)) })

@@ -168,7 +168,7 @@ pub const FUNCTIONS: &[Function] = &[
             let call = call.with([call.get(0), call.get(1), call.invoke("nvl", [call.argument(2, &Int)?, 0.into()])?]);
             rows!(call, |part: Str, text: Str, start: i32| -> i32 {
                 let found = usize::try_from(start).ok().and_then(|start| {
-                    let from = offset(text, start.checked_sub(1)?);
+                    let from = offset(text, start.checked_sub(1)?) * usize::from(!part.is_empty());
                     Some(text[..from + text[from..].find(part)?].chars().count() as i32 + 1)
                 });
                 found.or(Some(0))
@@ -328,6 +328,12 @@ fn trim(call: Call, start: bool, end: bool) -> Result<Typed> {
 }
 
 fn pad(call: Call, at_start: bool) -> Result<Typed> {
+    if *call.ty(0) == Type::Binary {
+        // Latin-1 has a character for each byte.
+        let as_text = |bytes: &Typed| if bytes.ty == Type::Binary { call.invoke("decode", [bytes.clone(), "latin1".into()]) } else { Ok(bytes.clone()) };
+        let texts = call.clone().or(2, "\0").arguments.iter().map(as_text).collect::<Result<Vec<_>>>()?;
+        return call.invoke("encode", [pad(call.with(texts), at_start)?, "latin1".into()]);
+    }
     let (is_hive, call) = (call.is_hive(), call.or(2, " "));
     check_length(call.arguments[1].as_integer().unwrap_or(0).max(0) as usize)?;
     rows!(call, |text: Str, length: i32, padding: Str| -> Str(out) {

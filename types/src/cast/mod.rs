@@ -33,6 +33,7 @@ pub fn is_allowed(from: &Type, to: &Type) -> bool {
             from.len() == to.len() && from.iter().zip(to.iter()).all(|((_, from), (_, to))| is_allowed(from, to))
         }
         (from, to) if from.is_text() => !to.is_nested() && *to != Null,
+        (from, Date) if !from.is_temporal() => false,
         (from, Binary) if from.is_integer() => true,
         (from, to) if from.is_interval() && to.is_integer() => true,
         _ => from == to || (is_scalar(from) && is_scalar(to)),

@@ -13,7 +13,7 @@ use crate::{Semantics, Type, decimal};
 pub(super) fn convert(array: &ArrayRef, from: &Type, to: &Type, semantics: Semantics) -> Result<ArrayRef> {
     match *from {
         Type::Decimal(_, scale) => from_decimal(array, scale, to, semantics),
-        Type::Float | Type::Double => from_floating(array, from, to),
+        Type::Float | Type::Double => from_floating(array, if semantics.is_hive() { from } else { &Type::Double }, to),
         _ => {
             let width = array.data_type().primitive_width().unwrap_or(1);
             let integers = widen(array, &DataType::Int64)?;

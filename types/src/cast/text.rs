@@ -48,7 +48,14 @@ pub(super) fn from_text(strings: &StringViewArray, to: &Type, semantics: Semanti
         Type::Boolean => {
             Ok(Arc::new(strings.iter().map(|text| parse::boolean(text?, semantics.dialect)).collect::<BooleanArray>()))
         }
-        _ if to.is_integer() => from_fields(fields.map(|text| text.map(<[u8]>::trim_ascii)), to, semantics),
+        _ if to.is_integer() => {
+            // To Spark, a lone point is zero.
+            let digits = |text| match <[u8]>::trim_ascii(text) {
+                b"." if !semantics.is_hive() => b"0",
+                trimmed => trimmed,
+            };
+            from_fields(fields.map(|text| text.map(digits)), to, semantics)
+        }
         _ => from_fields(fields, to, semantics),
     }
 }

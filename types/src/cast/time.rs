@@ -39,7 +39,9 @@ pub(super) fn from_time(array: &ArrayRef, from: &Type, to: &Type, semantics: Sem
         Type::Instant => typed(micros.unary::<_, TimestampMicrosecondType>(|local| zone.to_instant(local)), to),
         Type::Boolean => Arc::new(BooleanArray::from_unary(&micros, |micros| since_epoch(micros) != 0)),
         _ if to.is_integer() => {
-            number::from_integer(&micros.unary(|micros| since_epoch(micros).div_euclid(MICROS_PER_SECOND)), to)?
+            let seconds = |micros| Some(since_epoch(micros).div_euclid(MICROS_PER_SECOND));
+            let is_kept = |seconds: &i64| !semantics.is_hive() || number::fits((*seconds).into(), to);
+            number::from_integer(&micros.unary_opt(|micros| seconds(micros).filter(is_kept)), to)?
         }
         _ => {
             let seconds = typed(micros.unary::<_, Decimal128Type>(|micros| since_epoch(micros).into()), &SECONDS);
@@ -49,9 +51,6 @@ pub(super) fn from_time(array: &ArrayRef, from: &Type, to: &Type, semantics: Sem
 }
 
 pub(super) fn from_number(array: &ArrayRef, from: &Type, to: &Type, semantics: Semantics) -> Result<ArrayRef> {
-    if *to == Type::Date {
-        return Ok(new_null_array(&DataType::Date32, array.len()));
-    }
     let divisor = match from {
         Type::Boolean if !semantics.is_hive() => MICROS_PER_SECOND,
         Type::Float | Type::Double | Type::Decimal(..) => 1,

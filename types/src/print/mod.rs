@@ -102,7 +102,12 @@ impl Form {
             Style::Show | Style::Cast => false,
             Style::Json | Style::SparkJson => !(ty.is_nested() || ty.is_numeric() || *ty == Type::Boolean),
         };
-        let value = if needs_quotes { Box::new(move |row, out: &mut _| in_quotes(&bare, row, out)) } else { bare };
+        let value: WriteValue = match needs_quotes {
+            // Spark's shell escapes nothing.
+            true if self.style == Style::Hive && !self.semantics.is_hive() => Box::new(move |row, out| joined(b"\"\"", [row], out, &bare)),
+            true => Box::new(move |row, out| in_quotes(&bare, row, out)),
+            false => bare,
+        };
         Printer { nulls: array.logical_nulls(), null, value }
     }
 
@@ -128,6 +133,9 @@ impl Form {
             Type::BigInt => each::<Int64Type>(array, integer),
             Type::Float => each::<Float32Type>(array, move |value, out| self.floating(value, out)),
             Type::Double => each::<Float64Type>(array, move |value, out| self.floating(value, out)),
+            Type::Decimal(_, scale) if self.style == Style::Cast && !is_hive => {
+ each::<Decimal128Type>(array, move |value, out| big_decimal(value, scale, out))
+}
             Type::Decimal(_, scale) => {
                 let trims = is_hive && (self.style == Style::Cast || (self.style == Style::Hive && self.nested));
                 each::<Decimal128Type>(array, move |value, out| {

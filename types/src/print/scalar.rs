@@ -39,9 +39,10 @@ pub fn floating<F: LowerExp + std::fmt::Display + Into<f64> + Copy>(value: F, ou
             out.extend_from_slice(b".0");
         }
     } else {
-        let text = format!("{value:e}");
+        // Java writes at least two digits, and then the nearest two.
+        let text = Some(format!("{value:e}")).filter(|text| text.contains('.')).unwrap_or_else(|| format!("{value:.1e}"));
         let (digits, exponent) = text.split_once('e').unwrap_or_default();
-        _ = write!(out, "{digits}{}E{exponent}", if digits.contains('.') { "" } else { ".0" });
+        _ = write!(out, "{digits}E{exponent}");
     }
 }
 
@@ -58,6 +59,16 @@ pub fn decimal(value: i128, scale: u8, out: &mut Vec<u8>) {
         out.push(b'.');
         out.extend(std::iter::repeat_n(b'0', scale - fraction.len()));
         out.extend_from_slice(fraction);
+    }
+}
+
+/// As `BigDecimal.toString`, which gives a very small value an exponent.
+pub fn big_decimal(value: i128, scale: u8, out: &mut Vec<u8>) {
+    let places = crate::decimal::digit_count(value) - 1;
+    let exponent = i32::from(places) - i32::from(scale);
+    decimal(value, if exponent < -6 { places } else { scale }, out);
+    if exponent < -6 {
+        _ = write!(out, "E{exponent}");
     }
 }
 

@@ -409,11 +409,16 @@ impl Parser<'_> {
             return self.expect(")").map(|()| Expr::new(ExprKind::Cast { value, ty, is_try: name != "cast" }, at));
         }
         let distinct = self.eat_any(&["distinct", "all"]) == Some("distinct");
-        let (name, arguments) = if self.sees(")") { (name, Vec::new()) } else { self.arguments(name, at)? };
+        let (name, mut arguments) = if self.sees(")") { (name, Vec::new()) } else { self.arguments(name, at)? };
         let nulls = |parser: &mut Self| parser.eat_any(&["ignore nulls", "respect nulls"]) == Some("ignore nulls");
         let ignores_inside = nulls(self);
         self.expect(")")?;
-        self.refuse(&["within group"])?;
+        if matches!(name.as_str(), "percentile_cont" | "percentile_disc") {
+            self.expect("within group ( order by")?;
+            let key = self.sort_key()?;
+            self.expect(")")?;
+            arguments.splice(..0, [key.value, Expr::new(ExprKind::Boolean(key.ascends), at)]);
+        }
         let filter = self.after("filter ( where", |parser| {
             parser.expr().and_then(|condition| parser.expect(")").map(|()| condition))
         })?;
@@ -429,6 +434,20 @@ impl Parser<'_> {
             let unit = text(self.ident()?.text);
             self.next += 1;
             return Ok((name, vec![unit, self.expr()?]));
+        }
+        let unit_function = match name.as_str() {
+            "timestampadd" | "dateadd" | "date_add" => Some("timestampadd"),
+            "timestampdiff" | "datediff" | "date_diff" => Some("timestampdiff"),
+            _ => None,
+        };
+        if let (Some(function), Some(unit), true) = (unit_function, self.unit(), self.sees_after(1, ",")) {
+            let mut arguments = self.exprs()?;
+            // With two arguments, the first is a column named like a unit.
+            if arguments.len() == 3 {
+                arguments[0] = text(unit.into());
+                return Ok((function.into(), arguments));
+            }
+            return Ok((name, arguments));
         }
         let side = (name == "trim" && !self.sees_after(1, ")"))
             .then(|| self.choose(&[("leading", "ltrim"), ("trailing", "rtrim"), ("both", "btrim")]))

@@ -35,12 +35,16 @@ impl Parser<'_> {
         if !self.sees("with recursive as") {
             self.refuse(&["with recursive"])?;
         }
+        let outer = self.ctes.len();
         let ctes = self.after("with", |parser| {
             parser.list(|parser| {
                 let name = parser.ident()?;
                 let columns = if parser.starts_query(1) { Vec::new() } else { parser.optional_tuple(Self::ident)? };
                 parser.eat("as");
                 let query = parser.in_parentheses(Self::query)?;
+                if parser.ctes[outer..].iter().any(|known| known.is(&name.text)) {
+ return Err(Error::invalid(format!("`{}` is defined twice", name.text)).at(name.at));
+}
                 parser.ctes.push(name.clone());
                 Ok(Arc::new(Cte { name, columns, query }))
             })

@@ -54,14 +54,13 @@ impl Parser<'_> {
                 SourceKind::Join(left, JoinKind::Inner, right, self.join_condition()?)
             } else if self.eat("lateral view") {
                 SourceKind::LateralView(left, self.lateral_view()?)
-            } else if self.eat("pivot") {
-                left = self.pivot(left, at).and_then(|pivot| self.aliased(pivot))?;
+            } else if let Some(form) = self.eat_any(&["pivot", "unpivot"]) {
+                let turned = if form == "pivot" { self.pivot(left, at)? } else { self.unpivot(left, at)? };
+                left = self.aliased(turned)?;
                 self.deepen(2)?;
                 continue;
             } else {
-                return self
-                    .refuse(&["unpivot"])
-                    .and_then(|()| if is_natural { Err(self.expected("JOIN")) } else { Ok(left) });
+                return if is_natural { Err(self.expected("JOIN")) } else { Ok(left) };
             };
             self.deepen(2)?;
             left = Source::new(kind, at);
@@ -101,7 +100,9 @@ impl Parser<'_> {
 
     pub(super) fn source(&mut self) -> Result<Source> {
         let at = self.at();
-        self.refuse(&["lateral"])?;
+        if self.eat("lateral") {
+            return Ok(Source::new(SourceKind::Lateral(self.nested(1, Self::source)?), at));
+        }
         if self.sees("table ( values") {
             self.eat("table");
         }
@@ -179,6 +180,18 @@ impl Parser<'_> {
             columns.push(self.ident()?);
         }
         Ok(LateralView { is_outer, call, alias, columns })
+    }
+
+    fn unpivot(&mut self, input: Source, at: usize) -> Result<Source> {
+        let keeps_nulls = self.eat_any(&["include nulls", "exclude nulls"]) == Some("include nulls");
+        self.in_parentheses(|parser| {
+            let value = parser.ident()?;
+            parser.expect("for")?;
+            let name = parser.ident()?;
+            parser.expect("in")?;
+            let columns = parser.in_parentheses(|parser| parser.list(Self::item))?;
+            Ok(Source::new(SourceKind::Unpivot { input, keeps_nulls, value, name, columns }, at))
+        })
     }
 
     fn pivot(&mut self, input: Source, at: usize) -> Result<Source> {

@@ -130,7 +130,7 @@ fn many<'a>(json: Json<'a>, steps: &[Step], is_hive: bool) -> Option<Cow<'a, str
     match found[..] {
         [] => None,
         [_] if !is_hive => Some(written.into()),
-        [only] if !matches!(steps.last(), Some(Step::Every)) => Some(only.text()),
+        [only] if matches!(steps.last(), Some(Step::Index(_))) => Some(only.text()),
         _ => Some(format!("[{written}]").into()),
     }
 }
