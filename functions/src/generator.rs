@@ -42,7 +42,17 @@ pub const FUNCTIONS: &[Function] = &[
                 (0..width).map(|column| (format!("col{column}"), value(row * width + column))).collect(),
             )
         };
-        let mixes_text = |column| values.iter().skip(column).step_by(width).filter(|value| value.ty != Type::Null).map(|value| value.ty.is_text()).dedup().count() > 1;
+        let mixes_text = |column| {
+            values
+                .iter()
+                .skip(column)
+                .step_by(width)
+                .filter(|value| value.ty != Type::Null)
+                .map(|value| value.ty.is_text())
+                .dedup()
+                .count()
+                > 1
+        };
         if let Some(column) = (0..width).find(|column| mixes_text(*column)) {
             return plan_err!("column {} of stack mixes strings with other values", column + 1);
         }

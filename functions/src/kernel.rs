@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::panic::Location;
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::array::{Array, ArrayRef, UInt32Array, new_null_array};
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{
@@ -49,6 +49,7 @@ type Compute = Box<dyn Fn(&Arguments) -> Result<ArrayRef> + Send + Sync>;
 
 struct Kernel {
     identity: Identity,
+    parameters: Vec<DataType>,
     result: DataType,
     signature: Signature,
     compute: Compute,
@@ -62,7 +63,9 @@ pub(crate) fn apply(
     compute: Compute,
 ) -> Typed {
     let shape = if arguments.is_empty() { TypeSignature::Nullary } else { TypeSignature::Any(arguments.len()) };
-    let kernel = Kernel { identity, result: ty.arrow(), signature: Signature::new(shape, volatility), compute };
+    let parameters = arguments.iter().map(|argument| argument.ty.arrow()).collect();
+    let kernel =
+        Kernel { identity, parameters, result: ty.arrow(), signature: Signature::new(shape, volatility), compute };
     Typed::new(ScalarUDF::new_from_impl(kernel).call(arguments.into_iter().map(|argument| argument.expr).collect()), ty)
 }
 
@@ -85,7 +88,15 @@ impl ScalarUDFImpl for Kernel {
         }
         let is_constant = self.signature.volatility != Volatility::Volatile
             && call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_)));
-        let arrays = call.args.into_iter().map(|argument| argument.into_array(1)).collect::<Result<_>>()?;
+        // To learn whether a filter rejects nulls, the optimizer calls it with nulls of no type.
+        let typed =
+            |array: ArrayRef, ty| if array.data_type().is_null() { new_null_array(ty, array.len()) } else { array };
+        let arrays = call
+            .args
+            .into_iter()
+            .zip(&self.parameters)
+            .map(|(argument, ty)| Ok(typed(argument.into_array(1)?, ty)))
+            .collect::<Result<_>>()?;
         let result = (self.compute)(&Arguments { rows: if is_constant { 1 } else { call.number_rows }, arrays })?;
         Ok(if is_constant { ScalarValue::try_from_array(&result, 0)?.into() } else { result.into() })
     }

@@ -102,7 +102,10 @@ impl Listing {
             Kind::Window if call.window.is_none() => plan_err!("{name} is a window function, and needs an OVER clause"),
             Kind::Window if call.distinct || call.filter.is_some() => plan_err!("{name} takes no DISTINCT or FILTER"),
             // A definition may use an argument twice. `if` and `coalesce` do not, and must skip what they do not need.
-            Kind::Scalar if !matches!(name, "if" | "coalesce" | "nvl" | "ifnull") && let Some(index) = random_argument(&call) => {
+            Kind::Scalar
+                if !matches!(name, "if" | "coalesce" | "nvl" | "ifnull")
+                    && let Some(index) = random_argument(&call) =>
+            {
                 crate::with_single_draw(call.context, call.get(index), |drawn| {
                     let mut call = call.clone();
                     call.arguments[index] = drawn;
@@ -116,7 +119,10 @@ impl Listing {
 
 /// The first argument that differs from one evaluation to the next, leaving out lambdas.
 fn random_argument(call: &Call) -> Option<usize> {
-    let is_value = |index: usize| crate::lambda_parameter_types(call.context, call.name, &call.arguments[..index]).is_ok_and(|types| types.is_none());
+    let is_value = |index: usize| {
+        crate::lambda_parameter_types(call.context, call.name, &call.arguments[..index])
+            .is_ok_and(|types| types.is_none())
+    };
     (0..call.arguments.len()).find(|&index| call.arguments[index].expr.is_volatile() && is_value(index))
 }
 

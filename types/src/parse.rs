@@ -54,7 +54,8 @@ pub fn floating<F: FromStr>(text: &[u8], dialect: Dialect) -> Option<F> {
 fn hexadecimal(text: &str) -> Option<f64> {
     let (mantissa, exponent) = text.split_once(['p', 'P'])?;
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let digits = i64::from_str_radix(&format!("{}{fraction}", whole.to_ascii_lowercase().replacen("0x", "", 1)), 16).ok()?;
+    let digits =
+        i64::from_str_radix(&format!("{}{fraction}", whole.to_ascii_lowercase().replacen("0x", "", 1)), 16).ok()?;
     Some(digits as f64 * 2f64.powi(exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32)))
 }
 

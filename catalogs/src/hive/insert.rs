@@ -25,7 +25,7 @@ impl Table {
     /// count as written even if no row falls in them.
     pub async fn insert(self: &Arc<Self>, rows: Rows, overwrite: bool, named: Vec<String>) -> Result<()> {
         self.check_plain()?;
-        self.encoder()?;
+        self.encoder(&RecordBatch::new_empty(Column::schema(&self.descriptor.files.columns)))?;
         let uncommitted = Uncommitted::new(self.storage.clone());
         let columns = &self.descriptor.partition_columns;
         uncommitted
@@ -74,7 +74,7 @@ impl Table {
         if added.is_empty() { Ok(()) } else { self.add_partitions(added).await }
     }
 
-    fn encoder(&self) -> Result<Box<dyn Encoder>> {
+    fn encoder(&self, sample: &RecordBatch) -> Result<Box<dyn Encoder>> {
         let files = &self.descriptor.files;
         // Hive 3 reads these only in Parquet's older encodings, which the writer lacks.
         let is_unreadable =
@@ -86,9 +86,7 @@ impl Table {
                 &self.descriptor.properties,
                 self.semantics,
             )?)?)),
-            (Kind::Parquet, None) => {
-                Ok(Box::new(ParquetEncoder::new(Column::schema(&files.columns), Compression::SNAPPY, ROW_GROUP_SIZE)?))
-            }
+            (Kind::Parquet, None) => Ok(Box::new(ParquetEncoder::new(sample, Compression::SNAPPY, ROW_GROUP_SIZE)?)),
             (Kind::Parquet, Some(column)) => Err(Error::Unsupported(format!(
                 "writing {} to a Hive table in Parquet is not supported yet",
                 column.ty
@@ -108,8 +106,8 @@ impl Destination for Table {
         Ok(RecordBatch::try_new(Column::schema(columns), batch.columns()[..columns.len()].to_vec())?)
     }
 
-    fn create(&self, _: &[ScalarValue], _sample: &RecordBatch) -> Result<(String, Box<dyn Encoder>)> {
-        Ok((self.default_location(&format!(".part-{}", Uuid::new_v4())), self.encoder()?))
+    fn create(&self, _: &[ScalarValue], sample: &RecordBatch) -> Result<(String, Box<dyn Encoder>)> {
+        Ok((self.default_location(&format!(".part-{}", Uuid::new_v4())), self.encoder(sample)?))
     }
 
     fn file_size(&self) -> u64 {

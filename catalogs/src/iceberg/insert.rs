@@ -140,7 +140,7 @@ impl Destination for DataFiles {
         Ok(RecordBatch::try_new(self.schema.clone(), columns.try_collect()?)?)
     }
 
-    fn create(&self, partition: &[ScalarValue], _sample: &RecordBatch) -> Result<(String, Box<dyn Encoder>)> {
+    fn create(&self, partition: &[ScalarValue], sample: &RecordBatch) -> Result<(String, Box<dyn Encoder>)> {
         let metadata = self.table.metadata();
         let fields = metadata.default_partition_spec().fields().iter().zip(metadata.default_partition_type().fields());
         let mut folder = self.folder.clone();
@@ -153,10 +153,7 @@ impl Destination for DataFiles {
         }
         let name = format!("{}-{:05}.parquet", self.write_id, self.count.fetch_add(1, Ordering::Relaxed));
         let row_group_size = self.row_group_size.min(self.file_size as usize).max(1);
-        Ok((
-            join(&folder, &name),
-            Box::new(ParquetEncoder::new(self.schema.clone(), self.compression, row_group_size)?),
-        ))
+        Ok((join(&folder, &name), Box::new(ParquetEncoder::new(sample, self.compression, row_group_size)?)))
     }
 
     fn file_size(&self) -> u64 {

@@ -17,8 +17,8 @@ use hiveql_types::Type;
 use itertools::Itertools;
 
 use super::plans::{self, all_columns, column};
-use super::subqueries::subquery;
 use super::scope::Scope;
+use super::subqueries::subquery;
 use super::{Binder, Bound, keep_by_counts};
 use crate::error::{Error, Result};
 use crate::optimize::{ExceptAll, is_deterministic};
@@ -138,8 +138,12 @@ impl Binder<'_> {
             }
             let domain = self.domain(references)?;
             let (plan, ids) = self.carry(&rows.plan, &domain)?;
-            let left_ids = domain.references.iter().filter_map(column_of).map(|column| column.name.clone()).collect_vec();
-            Ok((Bound { plan, ..rows }, same_keys(&left_ids, &ids).reduce(Expr::and).map(|same| Typed::new(same, Type::Boolean))))
+            let left_ids =
+                domain.references.iter().filter_map(column_of).map(|column| column.name.clone()).collect_vec();
+            Ok((
+                Bound { plan, ..rows },
+                same_keys(&left_ids, &ids).reduce(Expr::and).map(|same| Typed::new(same, Type::Boolean)),
+            ))
         });
         self.outer.pop();
         paired

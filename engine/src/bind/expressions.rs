@@ -48,7 +48,11 @@ impl Binder<'_> {
             ExprKind::Text(text) => text.as_str().into(),
             ExprKind::TypedText(ty, text) => self.typed_text(ty, text)?,
             ExprKind::Interval(amount, unit) => {
-                let amount = if let ExprKind::Text(text) = &*amount.kind { self.typed_text(&Type::Decimal(27, 9), text)? } else { self.expr(amount, scope)? };
+                let amount = if let ExprKind::Text(text) = &*amount.kind {
+                    self.typed_text(&Type::Decimal(27, 9), text)?
+                } else {
+                    self.expr(amount, scope)?
+                };
                 operators::interval(&self.context, amount, unit)?
             }
             ExprKind::Column(name) => self.column(name, scope)?,
@@ -72,7 +76,12 @@ impl Binder<'_> {
                 let values = [self.expr(left, scope)?, self.expr(right, scope)?];
                 // Beside a decimal, Spark counts the digits of a literal, but those of the type of any other constant.
                 let [left, right] = [(left, 0), (right, 1)].map(|(written, side)| match values[side].ty.digits() {
-                    Some((digits, 0)) if !self.is_hive() && values[1 - side].ty.is_decimal() && values[side].ty.is_integer() && !matches!(*written.kind, ExprKind::Number(_)) => {
+                    Some((digits, 0))
+                        if !self.is_hive()
+                            && values[1 - side].ty.is_decimal()
+                            && values[side].ty.is_integer()
+                            && !matches!(*written.kind, ExprKind::Number(_)) =>
+                    {
                         self.cast(values[side].clone(), &Type::Decimal(if digits == 19 { 20 } else { digits }, 0))
                     }
                     _ => Ok(values[side].clone()),
@@ -90,9 +99,13 @@ impl Binder<'_> {
                 conditions.iter().map(|condition| self.condition(condition, scope)).collect::<Result<Vec<_>>>()?,
             ),
             ExprKind::Not(condition) => not(self.condition(condition, scope)?),
-            ExprKind::Case { subject: None, branches, otherwise } => self.case(None, branches, otherwise.as_ref(), scope)?,
+            ExprKind::Case { subject: None, branches, otherwise } => {
+                self.case(None, branches, otherwise.as_ref(), scope)?
+            }
             ExprKind::Case { subject: Some(subject), branches, otherwise } => {
-                with_single_draw(&self.context.clone(), self.expr(subject, scope)?, |subject| self.case(Some(subject), branches, otherwise.as_ref(), scope))?
+                with_single_draw(&self.context.clone(), self.expr(subject, scope)?, |subject| {
+                    self.case(Some(subject), branches, otherwise.as_ref(), scope)
+                })?
             }
             ExprKind::Between(value, low, high) => {
                 let (value, low, high) = (self.expr(value, scope)?, self.expr(low, scope)?, self.expr(high, scope)?);
@@ -105,8 +118,9 @@ impl Binder<'_> {
                 let (value, mut list) = (self.expr(value, scope)?, self.exprs(list, scope)?);
                 let names_null = list.extract_if(.., |item| is_default_partition(&value, item, scope)).count() > 0;
                 let null_test = names_null.then(|| is_null(value.clone()));
-                let listed = with_single_draw(&self.context, value, |value| operators::in_list(&self.context, value, list))?;
- operators::any(null_test.into_iter().chain([listed]).collect_vec())
+                let listed =
+                    with_single_draw(&self.context, value, |value| operators::in_list(&self.context, value, list))?;
+                operators::any(null_test.into_iter().chain([listed]).collect_vec())
             }
             ExprKind::Any(value, comparison, query) => self.any_subquery(value, *comparison, query, scope)?,
             ExprKind::Exists(query) => self.exists_subquery(query, scope)?,

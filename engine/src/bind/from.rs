@@ -32,7 +32,9 @@ impl Binder<'_> {
             SourceKind::Table(name) => self.table(name),
             SourceKind::Query(query) => self.query(query),
             SourceKind::Lateral(input) => self.source(input),
-            SourceKind::Unpivot { input, keeps_nulls, value, name, columns } => self.unpivot(input, *keeps_nulls, [name, value], columns),
+            SourceKind::Unpivot { input, keeps_nulls, value, name, columns } => {
+                self.unpivot(input, *keeps_nulls, [name, value], columns)
+            }
             SourceKind::Function(call) => self.table_function(call),
             SourceKind::Alias(input, alias, columns) => {
                 self.source(input).and_then(|input| self.alias(input, alias, columns))
@@ -50,6 +52,7 @@ impl Binder<'_> {
         let mut chain = std::iter::successors(self.ctes.clone(), |link| link.earlier.clone());
         if let Some(link) = chain.find(|link| name.0.len() == 1 && link.cte.name.is(&name.0[0].text)) {
             let own_ctes = std::mem::replace(&mut self.ctes, link.earlier.clone());
+            self.add_ctes(&link.later);
             let rows = self.query(&link.cte.query);
             self.ctes = own_ctes;
             return self.alias(rows?, &link.cte.name, &link.cte.columns);
@@ -177,7 +180,11 @@ impl Binder<'_> {
                 }
             };
             let id = Column::new("id", Type::BigInt);
-            return self.scan(&format!("range({start}, {end}, {step})"), crate::execute::range(&id, start, end, step), &[id]);
+            return self.scan(
+                &format!("range({start}, {end}, {step})"),
+                crate::execute::range(&id, start, end, step),
+                &[id],
+            );
         }
         let one_row = Bound { plan: LogicalPlanBuilder::empty(true).build()?, fields: Vec::new() };
         self.lateral_view(

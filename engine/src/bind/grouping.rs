@@ -58,8 +58,11 @@ impl Binder<'_> {
 
     /// A bit for each of these keys, or for all, that is set where the row is not grouped by it.
     pub(super) fn grouping_bits(&self, keys: Option<Vec<Typed>>, scope: &Scope) -> Result<Typed> {
-        let grouping =
-            scope.grouping.as_ref().filter(|grouping| self.is_hive() || grouping.sets.is_some()).ok_or_else(|| Error::invalid("grouping() and GROUPING__ID need a GROUP BY with grouping sets"))?;
+        let grouping = scope
+            .grouping
+            .as_ref()
+            .filter(|grouping| self.is_hive() || grouping.sets.is_some())
+            .ok_or_else(|| Error::invalid("grouping() and GROUPING__ID need a GROUP BY with grouping sets"))?;
         let operate = |left, operation, right: Typed| operators::arithmetic(&self.context, left, operation, right);
         let in_sets = grouping.in_sets();
         keys.as_ref().unwrap_or(&grouping.keys).iter().try_fold(Typed::from(0i64), |bits, key| {

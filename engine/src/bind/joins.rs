@@ -18,7 +18,9 @@ impl Binder<'_> {
     ) -> Result<Bound> {
         let mut left = self.source(left)?;
         let (mut right_rows, same_row) = match &*right.kind {
-            SourceKind::Lateral(_) if matches!(kind, JoinKind::Right | JoinKind::Full) => return Err(Error::invalid("a right or full join cannot be LATERAL")),
+            SourceKind::Lateral(_) if matches!(kind, JoinKind::Right | JoinKind::Full) => {
+                return Err(Error::invalid("a right or full join cannot be LATERAL"));
+            }
             SourceKind::Lateral(inner) => self.lateral(&left, inner)?,
             _ => (self.source(right)?, None),
         };

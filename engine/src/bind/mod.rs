@@ -58,6 +58,8 @@ impl Bound {
 struct CteChain {
     cte: Arc<Cte>,
     earlier: Option<Arc<CteChain>>,
+    /// The rest of its `WITH` clause, which only Hive lets it see.
+    later: Vec<Arc<Cte>>,
 }
 
 pub struct Binder<'a> {
@@ -104,8 +106,9 @@ impl<'a> Binder<'a> {
     }
 
     pub fn add_ctes(&mut self, ctes: &[Arc<Cte>]) {
-        for cte in ctes {
-            self.ctes = Some(Arc::new(CteChain { cte: cte.clone(), earlier: self.ctes.take() }));
+        for (index, cte) in ctes.iter().enumerate() {
+            let later = if self.context.semantics.is_hive() { ctes[index + 1..].to_vec() } else { Vec::new() };
+            self.ctes = Some(Arc::new(CteChain { cte: cte.clone(), earlier: self.ctes.take(), later }));
         }
     }
 

@@ -11,7 +11,13 @@ use crate::syntax::ast::{Expr, Ident, Item, Source};
 
 impl Binder<'_> {
     /// A row for each listed column, with its name and its value under `names`.
-    pub(super) fn unpivot(&mut self, input: &Source, keeps_nulls: bool, names: [&Ident; 2], columns: &[Item]) -> Result<Bound> {
+    pub(super) fn unpivot(
+        &mut self,
+        input: &Source,
+        keeps_nulls: bool,
+        names: [&Ident; 2],
+        columns: &[Item],
+    ) -> Result<Bound> {
         let Bound { plan, fields } = self.source(input)?;
         let scope = Scope::new(&fields, &plan);
         let (mut kept, mut pairs) = (scope.star(&[]), Vec::new());
@@ -22,14 +28,25 @@ impl Binder<'_> {
             pairs.push(self.invoke("struct", [label.into(), value])?);
         }
         let (rows, id) = (self.invoke("array", pairs)?, self.ids.next("unpivoted"));
-        let added = self.generated_columns(&rows, &id).into_iter().zip(names).map(|((_, value), name)| (name.text.clone(), value)).collect_vec();
+        let added = self
+            .generated_columns(&rows, &id)
+            .into_iter()
+            .zip(names)
+            .map(|((_, value), name)| (name.text.clone(), value))
+            .collect_vec();
         let plan = self.generate(plan, rows, &id, false)?;
         let plan = if keeps_nulls { plan } else { plans::filter(plan, not(is_null(added[1].1.clone())))? };
         self.project(plan, kept.into_iter().map(|field| (field.name, field.value)).chain(added))
     }
 
     /// Groups by the columns that the clause does not use, with an aggregate for each listed value.
-    pub(super) fn pivot(&mut self, input: &Source, aggregates: &[Item], column: &Expr, values: &[Item]) -> Result<Bound> {
+    pub(super) fn pivot(
+        &mut self,
+        input: &Source,
+        aggregates: &[Item],
+        column: &Expr,
+        values: &[Item],
+    ) -> Result<Bound> {
         let Bound { plan, fields } = self.source(input)?;
         let scope = Scope::new(&fields, &plan);
         let (key, mut pivoted) = (self.expr(column, &scope)?, Vec::new());

@@ -4,7 +4,7 @@ use arrow::datatypes::{Field as ArrowField, Schema};
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{LogicalPlan, Values};
 use hiveql_functions::{Typed, coerce};
-use hiveql_types::Type;
+use hiveql_types::{Column, Type};
 use itertools::Itertools;
 
 use super::expressions::of_single_rows;
@@ -15,6 +15,9 @@ use crate::syntax::ast::{Body, Item, Query};
 
 /// The parser bounds the nesting of one statement, but views and common table expressions add to it.
 const DEEPEST: usize = 250;
+
+/// Converts a value for the column with this index.
+type Store<'a, B> = dyn Fn(&B, usize, Typed) -> Result<Typed> + 'a;
 
 impl Binder<'_> {
     #[recursive::recursive]
@@ -61,6 +64,12 @@ impl Binder<'_> {
         }
     }
 
+    /// The same fields, in the order of the columns that are named after them.
+    pub fn reorder(&mut self, mut rows: Bound, columns: &[Column]) -> Result<Bound> {
+        rows.fields.sort_by_key(|field| Column::position(columns, &field.name));
+        self.project(rows.plan, rows.fields.into_iter().map(|field| (field.name, field.value)).collect_vec())
+    }
+
     /// Binds a view or macro, which sees nothing of the query that uses it.
     pub(super) fn expanding<T>(&mut self, what: &str, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.expanding.iter().any(|known| known == what) {
@@ -81,11 +90,7 @@ impl Binder<'_> {
     }
 
     /// `VALUES`. With `store`, each value is converted by it for its column, and they need no common type.
-    pub fn values(
-        &mut self,
-        rows: &[Vec<Item>],
-        store: Option<&dyn Fn(&Self, usize, Typed) -> Result<Typed>>,
-    ) -> Result<Bound> {
+    pub fn values(&mut self, rows: &[Vec<Item>], store: Option<&Store<Self>>) -> Result<Bound> {
         let mut cells = Vec::new();
         for row in rows {
             if row.len() != rows[0].len() {

@@ -45,8 +45,13 @@ impl Binder<'_> {
         }
         if let Some(group_by) = group_by {
             let keys = match &group_by.keys[..] {
-                [only] if let ExprKind::Column(name) = &*only.kind && name.last().is("all") && scope.resolve(&name.0)?.is_none() => {
-                    let values = self.select_list(items, &mut scope.clone())?.0.into_iter().map(|output| output.field.value);
+                [only]
+                    if let ExprKind::Column(name) = &*only.kind
+                        && name.last().is("all")
+                        && scope.resolve(&name.0)?.is_none() =>
+                {
+                    let values =
+                        self.select_list(items, &mut scope.clone())?.0.into_iter().map(|output| output.field.value);
                     values.filter(|value| !contains(&value.expr, is_aggregate)).collect()
                 }
                 keys => keys.iter().map(|key| self.group_key(key, items, &scope)).try_collect()?,

@@ -22,11 +22,13 @@ use itertools::Itertools;
 use super::Executor;
 use crate::error::Result;
 
+type Files = Vec<Arc<dyn PartitionStream>>;
+
 #[derive(Debug)]
 pub struct SharedRows {
     source: LogicalPlan,
     /// The indexes of the columns that were kept, and a file for each core.
-    stored: OnceLock<(Vec<usize>, Vec<Arc<dyn PartitionStream>>)>,
+    stored: OnceLock<(Vec<usize>, Files)>,
 }
 
 impl SharedRows {

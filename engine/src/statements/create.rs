@@ -66,6 +66,7 @@ impl Run<'_> {
         }
         let rows = table.query.as_ref().map(|query| self.binder().query(query)).transpose()?;
         let (definition, layout) = self.definition(&table, rows.as_ref()).await.at(table.name.at())?;
+        let rows = rows.map(|rows| self.binder().reorder(rows, &definition.columns)).transpose()?;
         self.notices
             .extend(table.hints.iter().unique().map(|hint| format!("{hint} is only a hint to Hive, and is dropped")));
         let holds_foreign_files = definition.location.is_some()
@@ -130,6 +131,12 @@ impl Run<'_> {
             return Err(Error::unsupported("a table whose columns come only from its files or its SerDe"));
         }
         check_names(&definition.columns)?;
+        // Hive keeps partition columns last, wherever the query has them.
+        if rows.is_some() && self.state.settings.semantics().is_hive() && !layout::is_iceberg(&table.storage) {
+            definition.columns.sort_by_key(|column| {
+                table.partitioning.iter().position(|by| by.column.eq_ignore_ascii_case(&column.name))
+            });
+        }
         let spelt = |name: &str| {
             let missing = || {
                 Error::invalid(format!("the table has no column `{name}`"))
@@ -222,10 +229,11 @@ impl Run<'_> {
                 .stage_table(name, &definition, self.state.settings.semantics())
                 .await?,
         );
-        Ok(match rows {
+        match rows {
             Some(rows) => staged.insert(self.executor().rows(rows.plan).await?, Replace::Nothing, None).await?,
             None => staged.create().await?,
-        })
+        }
+        Ok(())
     }
 
     async fn create_hive(

@@ -12,6 +12,9 @@ use crate::resolve::Relation;
 use crate::syntax::ast::Name;
 use crate::syntax::statement::PartitionValue;
 
+/// A property of text tables that a session may also set.
+const EXTENDED_BOOLEANS: &str = "hive.lazysimple.extended_boolean_literal";
+
 impl Run<'_> {
     pub(super) async fn load(
         &mut self,
@@ -21,7 +24,7 @@ impl Run<'_> {
         partition: &[PartitionValue],
     ) -> Result<()> {
         let destination = self.destination(name, partition).await?;
-        let (declared, properties) = match &destination.table.relation {
+        let (declared, mut properties) = match &destination.table.relation {
             Relation::Hive(table) => {
                 (Some(table.descriptor().files.layout.clone()), table.descriptor().properties.clone())
             }
@@ -30,6 +33,9 @@ impl Run<'_> {
                 .unwrap_or_default(),
             Relation::View(_) | Relation::Rows(_) => Default::default(),
         };
+        if let Some(value) = self.state.settings.get(EXTENDED_BOOLEANS) {
+            properties.entry(EXTENDED_BOOLEANS.into()).or_insert(value.into());
+        }
         let location = storage::absolute(path)?;
         let listed = self.state.catalogs.storage.list_matching(&location).await?;
         let is_folder = location.strip_prefix("file://").is_some_and(|folder| std::path::Path::new(folder).is_dir());

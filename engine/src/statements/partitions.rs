@@ -184,13 +184,14 @@ impl Run<'_> {
             dropped.extend(found);
         }
         let (names, values): (Vec<String>, _) = dropped.into_iter().unique().unzip();
-        Ok(match &table.relation {
+        match &table.relation {
             Relation::Iceberg(iceberg) => {
                 iceberg.delete(Replace::Partitions { columns: table.partition_columns(), values }, names, false).await?
             }
             Relation::Hive(table) => table.drop_partitions(names).await?,
             Relation::View(_) | Relation::Rows(_) => {}
-        })
+        }
+        Ok(())
     }
 
     /// The partitions stay, empty, as in Hive.

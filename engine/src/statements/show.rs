@@ -71,7 +71,10 @@ impl Run<'_> {
                 let properties = super::describe::properties(&self.resolver.require(&table).await?);
                 Ok(match key {
                     Some(key) => {
-                        let value = properties.get(&key).cloned().unwrap_or_else(|| format!("Table {table} does not have property: {key}"));
+                        let value = properties
+                            .get(&key)
+                            .cloned()
+                            .unwrap_or_else(|| format!("Table {table} does not have property: {key}"));
                         match self.state.settings.semantics().is_hive() {
                             true => Rows::of_text(["prpt_name", "prpt_value"], [[value, String::new()]]),
                             false => Rows::of_text(["key", "value"], [[key, value]]),

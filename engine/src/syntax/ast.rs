@@ -225,7 +225,13 @@ pub enum SourceKind {
     Function(Expr),
     /// A source that sees the columns to its left.
     Lateral(Source),
-    Unpivot { input: Source, keeps_nulls: bool, value: Ident, name: Ident, columns: Vec<Item> },
+    Unpivot {
+        input: Source,
+        keeps_nulls: bool,
+        value: Ident,
+        name: Ident,
+        columns: Vec<Item>,
+    },
     Alias(Source, Ident, Vec<Ident>),
     Sample(Source, Sample),
     Join(Source, JoinKind, Source, JoinCondition),

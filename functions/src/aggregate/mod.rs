@@ -93,7 +93,23 @@ pub const FUNCTIONS: &[Function] = &[
     function("regr_intercept(y, x)", "The intercept of the least-squares line.", |call| {
         statistic(&call, regr::regr_intercept_udaf())
     }),
-    function("regr_r2(y, x)", "The coefficient of determination.", |call| statistic(&call, regr::regr_r2_udaf())),
+    function("regr_r2(y, x)", "The coefficient of determination.", |call| {
+        // A level line explains all there is of a constant `y`.
+        let is_level = operators::compare(
+            call.context,
+            statistic(&call, regr::regr_syy_udaf())?,
+            operators::Comparison::Equal,
+            0.into(),
+        )?;
+        let has_line = operators::compare(
+            call.context,
+            statistic(&call, regr::regr_sxx_udaf())?,
+            operators::Comparison::Greater,
+            0.into(),
+        )?;
+        let level = Typed::new(is_level.expr.and(has_line.expr), Type::Boolean);
+        operators::case(call.context, vec![(level, 1.into())], Some(statistic(&call, regr::regr_r2_udaf())?))
+    }),
     function("regr_sxx(y, x)", "The sum of the squared deviations of `x`.", |call| {
         statistic(&call, regr::regr_sxx_udaf())
     }),
@@ -116,14 +132,30 @@ pub const FUNCTIONS: &[Function] = &[
         "The percentile that Hive or Spark estimates, from all the values.",
         distribution::percentile,
     ),
-    function("percentile_cont|percentile_disc(x, ascending, fraction)", "Written `percentile_cont(fraction) WITHIN GROUP (ORDER BY x)`: interpolated, or one of the values.", |call| {
-        let signed = |value: Typed| Ok::<_, datafusion::error::DataFusionError>(if call.arguments[1].as_boolean() == Some(true) { value } else { operators::negate(call.context, value)? });
-        signed(distribution::percentile(call.with([signed(call.argument(0, &Type::Double)?)?, call.get(2)]))?)
-    }),
-    function("ngrams(words, n, top[, precision])", "The most frequent runs of `n` words, from arrays of words or of sentences.", |call| {
-        ngrams::most_frequent(&call, vec![None; call.constant_integer(1)?.clamp(1, 1000) as usize])
-    }),
-    function("context_ngrams(words, context, top[, precision])", "The words that most often fill the NULLs of an array of words.", ngrams::in_context),
+    function(
+        "percentile_cont|percentile_disc(x, ascending, fraction)",
+        "Written `percentile_cont(fraction) WITHIN GROUP (ORDER BY x)`: interpolated, or one of the values.",
+        |call| {
+            let signed = |value: Typed| {
+                Ok::<_, datafusion::error::DataFusionError>(if call.arguments[1].as_boolean() == Some(true) {
+                    value
+                } else {
+                    operators::negate(call.context, value)?
+                })
+            };
+            signed(distribution::percentile(call.with([signed(call.argument(0, &Type::Double)?)?, call.get(2)]))?)
+        },
+    ),
+    function(
+        "ngrams(words, n, top[, precision])",
+        "The most frequent runs of `n` words, from arrays of words or of sentences.",
+        |call| ngrams::most_frequent(&call, vec![None; call.constant_integer(1)?.clamp(1, 1000) as usize]),
+    ),
+    function(
+        "context_ngrams(words, context, top[, precision])",
+        "The words that most often fill the NULLs of an array of words.",
+        ngrams::in_context,
+    ),
     function("$sum0(x)", "The sum, or 0 for no values.", |call| call.invoke("nvl", [sum(&call)?, 0.into()])),
     function("mode(value)", "The most frequent value.", distribution::mode),
     function(

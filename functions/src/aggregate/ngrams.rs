@@ -32,16 +32,30 @@ pub fn most_frequent(call: &Call, pattern: Vec<Option<String>>) -> Result<Typed>
         let words = sentences.values.as_string_view().iter().collect_vec();
         let gaps = |run: &[Option<&str>]| {
             let fits = run.iter().zip(&pattern).all(|(word, wanted)| wanted.is_none() || *word == wanted.as_deref());
-            fits.then(|| run.iter().zip(&pattern).filter(|(_, wanted)| wanted.is_none()).map(|(word, _)| word.map(str::to_owned)).collect_vec())
+            fits.then(|| {
+                run.iter()
+                    .zip(&pattern)
+                    .filter(|(_, wanted)| wanted.is_none())
+                    .map(|(word, _)| word.map(str::to_owned))
+                    .collect_vec()
+            })
         };
         let tops = (0..arguments.rows).map(|row| {
-            let runs = groups.get(row)?.filter_map(|sentence| sentences.get(sentence)).flat_map(|range| words[range].windows(pattern.len()));
+            let runs = groups
+                .get(row)?
+                .filter_map(|sentence| sentences.get(sentence))
+                .flat_map(|range| words[range].windows(pattern.len()));
             let counts = runs.filter_map(gaps).counts().into_iter().map(|(words, count)| (Reverse(count), words));
             Some(counts.sorted().take(top).collect_vec()).filter(|top| !top.is_empty())
         });
         let tops = tops.collect_vec();
-        let (counts, runs): (Vec<f64>, Vec<_>) = tops.iter().flatten().flatten().map(|(count, words)| (count.0 as f64, Some(words.clone()))).unzip();
-        let (entries, columns) = (counts.len(), vec![Strings::finish(runs.into_iter().collect()), Arc::new(Float64Array::from(counts))]);
-        distribution::lists(&tops.iter().map(|top| top.as_ref().map(Vec::len)).collect_vec(), struct_array(&entry, columns, None, entries)?)
+        let (counts, runs): (Vec<f64>, Vec<_>) =
+            tops.iter().flatten().flatten().map(|(count, words)| (count.0 as f64, Some(words.clone()))).unzip();
+        let (entries, columns) =
+            (counts.len(), vec![Strings::finish(runs.into_iter().collect()), Arc::new(Float64Array::from(counts))]);
+        distribution::lists(
+            &tops.iter().map(|top| top.as_ref().map(Vec::len)).collect_vec(),
+            struct_array(&entry, columns, None, entries)?,
+        )
     }))
 }

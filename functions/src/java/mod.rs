@@ -9,11 +9,13 @@ use std::sync::Arc;
 
 use crate::{Call, Result};
 
+type Compile<T> = Box<dyn Fn(&str) -> Result<T> + Send + Sync>;
+
 /// What a pattern argument compiles to. A constant is compiled once, when the statement is bound.
 pub struct Compiled<T> {
     constant: Option<Arc<T>>,
     last: std::sync::Mutex<Option<(String, Arc<T>)>>,
-    compile: Box<dyn Fn(&str) -> Result<T> + Send + Sync>,
+    compile: Compile<T>,
 }
 
 impl<T> Compiled<T> {

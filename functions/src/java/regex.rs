@@ -32,7 +32,6 @@ impl Engine {
             .map(Self::Backtracking)
             .map_err(|error| plan_datafusion_err!("`{pattern}` is not a regular expression: {error}"))
     }
-
 }
 
 impl Regex {

@@ -30,7 +30,9 @@ fn adapted_type(column: &Typed, constant: &Typed) -> Option<Type> {
 
 fn comparison_type(context: &Context, left: &Typed, right: &Typed) -> Result<Type> {
     // Spark pads a constant to the length of a CHAR, so spaces at its end do not count.
-    let padded = |column: &Typed, constant: &Typed| (matches!(column.ty, Type::Char(_)) && constant.as_text().is_some()).then_some(Type::Char(u16::MAX.into()));
+    let padded = |column: &Typed, constant: &Typed| {
+        (matches!(column.ty, Type::Char(_)) && constant.as_text().is_some()).then_some(Type::Char(u16::MAX.into()))
+    };
     let adapt = if context.is_hive() { adapted_type } else { padded };
     let adapted = adapt(left, right).or_else(|| adapt(right, left));
     let ty = adapted.or_else(|| coerce::comparable(&left.ty, &right.ty, context.semantics.dialect));

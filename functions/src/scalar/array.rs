@@ -225,8 +225,10 @@ pub(super) fn rearranged(call: &Call, order: fn(Range<usize>) -> Vec<usize>) -> 
     }))
 }
 
+type Ranges = Vec<Range<usize>>;
+
 /// Several arrays' elements end to end, and a function that gives a row's indexes in each.
-fn side_by_side(arrays: &[ArrayRef]) -> Result<(ArrayRef, impl Fn(usize) -> Option<Vec<Range<usize>>> + use<>)> {
+fn side_by_side(arrays: &[ArrayRef]) -> Result<(ArrayRef, impl Fn(usize) -> Option<Ranges> + use<>)> {
     let lists = arrays.iter().map(Lists::new).collect_vec();
     let (values, starts) = chained(&lists.iter().map(|lists| lists.values.clone()).collect_vec())?;
     Ok((values, move |row| {
@@ -283,7 +285,12 @@ fn sorted(call: &Call, keys: Option<Typed>, ascends: bool) -> Result<Typed> {
         let (lists, by) = (Lists::new(&arguments.full(0)?), Lists::new(&arguments.full(arguments.arrays.len() - 1)?));
         let keys = sort_keys(&by.values)?;
         let picks = Picks::new(arguments.rows, |row| {
-            let mut order = lists.get(row)?.zip(by.get(row)?).sorted_by_key(|(_, key)| keys.row(*key)).map(|(at, _)| at).collect_vec();
+            let mut order = lists
+                .get(row)?
+                .zip(by.get(row)?)
+                .sorted_by_key(|(_, key)| keys.row(*key))
+                .map(|(at, _)| at)
+                .collect_vec();
             if !ascends {
                 order.reverse();
             }
@@ -376,7 +383,7 @@ fn join(call: Call) -> Result<Typed> {
                 Reader::<Str>::new(&arguments.arrays[2])?,
             );
             let joined = (0..arguments.rows).map(|row| {
-                let filler = Some(fillers.get(row)?).filter(|_| !skips_nulls);
+                let filler = (!skips_nulls).then_some(fillers.get(row)?);
                 Some(lists.get(row)?.filter_map(|at| texts.get(at).or(filler)).join(separators.get(row)?))
             });
             Ok(Arc::new(joined.collect::<arrow::array::StringViewArray>()))

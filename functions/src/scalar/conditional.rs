@@ -54,9 +54,16 @@ pub const FUNCTIONS: &[Function] = &[
         "NULL if the condition is true; otherwise the statement fails.",
         assert_true,
     ),
-    function("enforce_constraint(condition)", "True, unless the condition is false; then the statement fails.", |call| {
-        call.invoke("isnull", [assert_true(call.with([not(is(&call, false)?), "a constraint is violated".into()]))?])
-    }),
+    function(
+        "enforce_constraint(condition)",
+        "True, unless the condition is false; then the statement fails.",
+        |call| {
+            call.invoke(
+                "isnull",
+                [assert_true(call.with([not(is(&call, false)?), "a constraint is violated".into()]))?],
+            )
+        },
+    ),
     function("raise_error(message)", "Fails the statement.", |call| {
         assert_true(call.with([false.into(), call.get(0)]))
     }),

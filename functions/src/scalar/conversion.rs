@@ -13,9 +13,18 @@ pub const FUNCTIONS: &[Function] = &[
     function("timestamp(value)", "The value cast to `TIMESTAMP`.", |call| {
         call.cast(call.get(0), &call.context.semantics.dialect.timestamp())
     }),
-    function("udftoboolean|udftobyte|udftoshort|udftointeger|udftolong|udftofloat|udftodouble|udftostring(value)", "Hive's inner names for casts, which its stored views use.", |call| {
-        call.invoke(&Type::primitive(&call.name["udfto".len()..], &[]).map_err(datafusion::error::DataFusionError::Plan)?.to_string(), [call.get(0)])
-    }),
+    function(
+        "udftoboolean|udftobyte|udftoshort|udftointeger|udftolong|udftofloat|udftodouble|udftostring(value)",
+        "Hive's inner names for casts, which its stored views use.",
+        |call| {
+            call.invoke(
+                &Type::primitive(&call.name["udfto".len()..], &[])
+                    .map_err(datafusion::error::DataFusionError::Plan)?
+                    .to_string(),
+                [call.get(0)],
+            )
+        },
+    ),
     function("interval_year_month(text)", "An interval from text like `1-2`.", |call| {
         call.cast(call.get(0), &Type::YearMonth)
     }),

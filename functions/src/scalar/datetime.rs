@@ -165,12 +165,19 @@ pub const FUNCTIONS: &[Function] = &[
         sum_of_units(call, &["day", "hour", "minute", "second"])
     }),
     function("timestampadd(unit, count, time)", "The time that many units later.", |call| {
-        arithmetic(call.context, call.argument(2, &timestamp(&call))?, Arithmetic::Add, interval(call.context, call.get(1), call.constant_text(0)?)?)
+        arithmetic(
+            call.context,
+            call.argument(2, &timestamp(&call))?,
+            Arithmetic::Add,
+            interval(call.context, call.get(1), call.constant_text(0)?)?,
+        )
     }),
     function("timestampdiff(unit, start, end)", "The whole units from the start to the end.", |call| {
         let call = call.with([interval(call.context, 1.into(), call.constant_text(0)?)?, call.get(1), call.get(2)]);
         if *call.ty(0) == Type::DayTime {
-            return rows!(call, |unit: Micros, start: Clock, end: Clock| -> i64 { Some(end.checked_sub(start)? / unit) });
+            return rows!(call, |unit: Micros, start: Clock, end: Clock| -> i64 {
+                Some(end.checked_sub(start)? / unit)
+            });
         }
         rows!(call, |unit: Months, start: Clock, end: Clock| -> i64 {
             let [start, end] = [start, end].map(calendar::split).map(|(day, time)| (Civil::from_days(day), time));
@@ -179,9 +186,13 @@ pub const FUNCTIONS: &[Function] = &[
             Some(((months + if rest == -months.signum() { rest } else { 0 }) / unit).into())
         })
     }),
-    function("datetime_legacy_hybrid_calendar(date)", "The date that Hive 2 would have shown for the same day.", |call| {
-        call.cast(rows!(call, |clock: Clock| -> Clock { Some(calendar::micros_from_hybrid(clock)) })?, call.ty(0))
-    }),
+    function(
+        "datetime_legacy_hybrid_calendar(date)",
+        "The date that Hive 2 would have shown for the same day.",
+        |call| {
+            call.cast(rows!(call, |clock: Clock| -> Clock { Some(calendar::micros_from_hybrid(clock)) })?, call.ty(0))
+        },
+    ),
     function("unix_date(date)", "Days since 1970.", |call| rows!(call, |days: Day| -> i32 { Some(days) })),
     function("date_from_unix_date(days)", "The date that many days after 1970.", |call| {
         rows!(call, |days: i32| -> Day { Some(days) })

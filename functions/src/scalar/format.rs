@@ -47,7 +47,7 @@ pub const FUNCTIONS: &[Function] = &[
     ),
     function("mask_hash(value)", "A string's SHA-256 in hex. NULL for other types.", |call| {
         match call.ty(0).is_text() {
-            true => call.cast(call.invoke("sha2", [call.get(0), 256.into()])?, call.ty(0)),
+            true => call.invoke("sha2", [call.get(0), 256.into()]),
             false => Ok(Typed::null(call.ty(0).clone())),
         }
     }),

@@ -154,7 +154,11 @@ fn apply(
 }
 
 /// Builds an expression that may use `value` several times, while a random `value` is still drawn once for each row.
-pub fn with_single_draw<E: From<datafusion::error::DataFusionError>>(context: &Context, value: Typed, build: impl FnOnce(Typed) -> Result<Typed, E>) -> Result<Typed, E> {
+pub fn with_single_draw<E: From<datafusion::error::DataFusionError>>(
+    context: &Context,
+    value: Typed,
+    build: impl FnOnce(Typed) -> Result<Typed, E>,
+) -> Result<Typed, E> {
     /// Beyond the depth of any lambda that a statement can have.
     static NEXT_DEPTH: AtomicUsize = AtomicUsize::new(1 << 20);
     if !value.expr.is_volatile() {
@@ -168,7 +172,9 @@ pub fn with_single_draw<E: From<datafusion::error::DataFusionError>>(context: &C
 /// Runs a lambda of one parameter on each row's `value`.
 fn of_value(call: &Call, value: Typed, body: Typed) -> Result<Typed> {
     let ty = body.ty.clone();
-    apply(call, vec![value], body, ty, |arguments, body| body(vec![arguments.full(0)?], &UInt32Array::from_iter_values(0..arguments.rows as u32)))
+    apply(call, vec![value], body, ty, |arguments, body| {
+        body(vec![arguments.full(0)?], &UInt32Array::from_iter_values(0..arguments.rows as u32))
+    })
 }
 
 /// Runs a lambda of an element and its place, and hands `finish` the shape, the elements and the results.

@@ -79,7 +79,7 @@ pub const FUNCTIONS: &[Function] = &[
         let variants = call.arguments[1..].iter().zip(0..).map(|(value, own)| {
             operators::case(
                 call.context,
-                vec![(compare(call.context, tag.clone(), Comparison::Equal, Typed::from(own as i32))?, value.clone())],
+                vec![(compare(call.context, tag.clone(), Comparison::Equal, Typed::from(own))?, value.clone())],
                 None,
             )
         });

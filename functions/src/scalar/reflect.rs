@@ -32,7 +32,9 @@ pub fn static_method(call: Call) -> Result<Typed> {
         ("String", "isEmpty", 0) => Ok(true.into()),
         ("Integer", "parseInt" | "valueOf", 1) => call.cast(first(), &Type::Int),
         ("Integer", "parseInt" | "valueOf", 2) | ("Long", "parseLong" | "valueOf", 2) => {
-            rows!(inner, |digits: Str, radix: i32| -> i64 { (2..=36).contains(&radix).then(|| i64::from_str_radix(digits, radix as u32).ok())? })
+            rows!(inner, |digits: Str, radix: i32| -> i64 {
+                (2..=36).contains(&radix).then(|| i64::from_str_radix(digits, radix as u32).ok())?
+            })
         }
         ("Long", "parseLong" | "valueOf", 1) => call.cast(first(), &Type::BigInt),
         ("Double", "parseDouble" | "valueOf", 1) => call.cast(first(), &Type::Double),

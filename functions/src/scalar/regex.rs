@@ -19,7 +19,10 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     function("ilike(text, pattern[, escape])", "`like`, whatever the case.", |call| like(call, true)),
     function("likeany|likeall(text, pattern[, ...])", "Whether the text fits any, or all, of the patterns.", |call| {
-        let tests: Vec<_> = call.arguments[1..].iter().map(|pattern| like(call.with([call.get(0), pattern.clone()]), false)).collect::<Result<_>>()?;
+        let tests: Vec<_> = call.arguments[1..]
+            .iter()
+            .map(|pattern| like(call.with([call.get(0), pattern.clone()]), false))
+            .collect::<Result<_>>()?;
         Ok(if call.name == "likeany" { crate::operators::any(tests) } else { crate::operators::all(tests) })
     }),
     function("rlike|regexp|regexp_like(text, regex)", "Whether a part of the text matches.", |call| {
@@ -136,7 +139,7 @@ fn replace(call: Call) -> Result<Typed> {
 /// What `split` cuts at. Most scripts name a single character, which needs no regular expression.
 pub(super) enum Separator {
     Byte(u8),
-    Regex(Regex),
+    Regex(Box<Regex>),
 }
 
 impl Separator {
@@ -144,7 +147,7 @@ impl Separator {
         match *pattern.as_bytes() {
             [byte] if !br".$|()[{^?*+\".contains(&byte) => Ok(Self::Byte(byte)),
             [b'\\', byte] if byte.is_ascii_punctuation() => Ok(Self::Byte(byte)),
-            _ => Regex::new(pattern).map(Self::Regex),
+            _ => Regex::new(pattern).map(Box::new).map(Self::Regex),
         }
     }
 

@@ -96,20 +96,16 @@ pub const FUNCTIONS: &[Function] = &[
         "One part, counted from 1 or, if negative, from the end.",
         |call| call.native_of(string::split_part(), &[TEXT, TEXT, Type::BigInt], TEXT),
     ),
-    function("trim(text)", "Without spaces at either end.", |call| trim(call, true, true)),
+    function(
+        "trim(text[, characters])",
+        "Without these characters, or spaces, at either end. Spark takes the characters first.",
+        |call| trim(text_first(call), true, true),
+    ),
     function("btrim(text[, characters])", "Without these characters, or spaces, at either end.", |call| {
         trim(call, true, true)
     }),
-    function(
-        "ltrim(text[, other])",
-        "Without spaces at the start. With two arguments, the first gives the characters.",
-        |call| trim(text_first(call), true, false),
-    ),
-    function(
-        "rtrim(text[, other])",
-        "Without spaces at the end. With two arguments, the first gives the characters.",
-        |call| trim(text_first(call), false, true),
-    ),
+    function("ltrim(text[, characters])", "As `trim`, at the start only.", |call| trim(text_first(call), true, false)),
+    function("rtrim(text[, characters])", "As `trim`, at the end only.", |call| trim(text_first(call), false, true)),
     function("lpad(text, length[, padding])", "Padded at the start, or cut, to a length.", |call| pad(call, true)),
     function("rpad(text, length[, padding])", "Padded at the end, or cut, to a length.", |call| pad(call, false)),
     function(
@@ -195,10 +191,13 @@ pub const FUNCTIONS: &[Function] = &[
         } else {
             call.all_as(&TEXT)?
         };
-        let tests = (1..items.len()).map(|at| {
+        // Hive never finds a number among texts, nor a text among numbers.
+        let is_alike = |at: &usize| call.ty(*at).is_text() == call.ty(0).is_text();
+        let tests = (1..items.len()).filter(is_alike).map(|at| {
             Ok((compare(call.context, items[0].clone(), Comparison::Equal, items[at].clone())?, (at as i32).into()))
         });
-        operators::case(call.context, tests.collect::<Result<_>>()?, Some(0.into()))
+        let tests: Vec<_> = tests.collect::<Result<_>>()?;
+        if tests.is_empty() { Ok(0.into()) } else { operators::case(call.context, tests, Some(0.into())) }
     }),
     function("elt(number, item[, ...])", "The item with that number, from 1.", |call| {
         let number = call.argument(0, &Int)?;
@@ -310,7 +309,9 @@ fn substring(call: Call) -> Result<Typed> {
 }
 
 fn text_first(mut call: Call) -> Call {
-    call.arguments.reverse();
+    if !call.is_hive() {
+        call.arguments.reverse();
+    }
     call
 }
 
@@ -330,7 +331,13 @@ fn trim(call: Call, start: bool, end: bool) -> Result<Typed> {
 fn pad(call: Call, at_start: bool) -> Result<Typed> {
     if *call.ty(0) == Type::Binary {
         // Latin-1 has a character for each byte.
-        let as_text = |bytes: &Typed| if bytes.ty == Type::Binary { call.invoke("decode", [bytes.clone(), "latin1".into()]) } else { Ok(bytes.clone()) };
+        let as_text = |bytes: &Typed| {
+            if bytes.ty == Type::Binary {
+                call.invoke("decode", [bytes.clone(), "latin1".into()])
+            } else {
+                Ok(bytes.clone())
+            }
+        };
         let texts = call.clone().or(2, "\0").arguments.iter().map(as_text).collect::<Result<Vec<_>>>()?;
         return call.invoke("encode", [pad(call.with(texts), at_start)?, "latin1".into()]);
     }

@@ -11,7 +11,11 @@ pub const FUNCTIONS: &[Function] = &[
         Ok(call.context.user.as_str().into())
     }),
     function("version()", "The engine's version.", |_| Ok(env!("CARGO_PKG_VERSION").into())),
-    function("spark_partition_id()", "0: the engine has no partitions that a query could tell apart.", |_| Ok(0.into())),
+    function(
+        "spark_partition_id()",
+        "0: the engine has no partitions that a query could tell apart.",
+        |_| Ok(0.into()),
+    ),
     function("input_file_name()", "The file that holds the row, or '' if it comes from none.", |_| Ok("".into())),
     function("uuid()", "A random UUID.", |call| {
         call.native(datafusion::functions::string::uuid(), Vec::new(), Type::String)

@@ -43,7 +43,7 @@ pub const FUNCTIONS: &[Function] = &[
         let keeps_elements = !call.is_hive();
         rows!(call, try |xml: Str, source: Str| -> Strings {
             let values = path.with(source, |path| path.evaluate(xml, xpath::node_values))??;
-            Ok(values.or(Some(Vec::new()).filter(|_| !keeps_elements)).map(|values| values.into_iter().filter(move |value| keeps_elements || value.is_some())))
+            Ok(values.or((!keeps_elements).then(Vec::new)).map(|values| values.into_iter().filter(move |value| keeps_elements || value.is_some())))
         })
     }),
     function("xpath_string(xml, path)", "An XPath's value as text.", |call| {

@@ -104,7 +104,9 @@ impl Form {
         };
         let value: WriteValue = match needs_quotes {
             // Spark's shell escapes nothing.
-            true if self.style == Style::Hive && !self.semantics.is_hive() => Box::new(move |row, out| joined(b"\"\"", [row], out, &bare)),
+            true if self.style == Style::Hive && !self.semantics.is_hive() => {
+                Box::new(move |row, out| joined(b"\"\"", [row], out, &bare))
+            }
             true => Box::new(move |row, out| in_quotes(&bare, row, out)),
             false => bare,
         };
@@ -134,8 +136,8 @@ impl Form {
             Type::Float => each::<Float32Type>(array, move |value, out| self.floating(value, out)),
             Type::Double => each::<Float64Type>(array, move |value, out| self.floating(value, out)),
             Type::Decimal(_, scale) if self.style == Style::Cast && !is_hive => {
- each::<Decimal128Type>(array, move |value, out| big_decimal(value, scale, out))
-}
+                each::<Decimal128Type>(array, move |value, out| big_decimal(value, scale, out))
+            }
             Type::Decimal(_, scale) => {
                 let trims = is_hive && (self.style == Style::Cast || (self.style == Style::Hive && self.nested));
                 each::<Decimal128Type>(array, move |value, out| {

@@ -40,7 +40,8 @@ pub fn floating<F: LowerExp + std::fmt::Display + Into<f64> + Copy>(value: F, ou
         }
     } else {
         // Java writes at least two digits, and then the nearest two.
-        let text = Some(format!("{value:e}")).filter(|text| text.contains('.')).unwrap_or_else(|| format!("{value:.1e}"));
+        let text =
+            Some(format!("{value:e}")).filter(|text| text.contains('.')).unwrap_or_else(|| format!("{value:.1e}"));
         let (digits, exponent) = text.split_once('e').unwrap_or_default();
         _ = write!(out, "{digits}E{exponent}");
     }

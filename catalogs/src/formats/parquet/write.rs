@@ -1,5 +1,6 @@
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::array::{ArrayRef, RecordBatch};
+use datafusion::common::hash_utils::{RandomState, create_hashes};
+use itertools::Itertools;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
@@ -13,10 +14,30 @@ pub struct ParquetEncoder {
     writer: ArrowWriter<Vec<u8>>,
 }
 
+/// Rows that are looked at to choose a column's encoding.
+const SAMPLE_ROWS: usize = 4096;
+
+/// A dictionary of such values would cost a third of the time of writing, and be dropped once it is full.
+fn is_mostly_distinct(column: &ArrayRef) -> Result<bool> {
+    let mut hashes = vec![0; column.len().min(SAMPLE_ROWS)];
+    if hashes.len() < SAMPLE_ROWS / 4 || column.data_type().is_nested() {
+        return Ok(false);
+    }
+    create_hashes(&[column.slice(0, hashes.len())], &RandomState::default(), &mut hashes)?;
+    Ok(hashes.iter().unique().count() * 2 > hashes.len())
+}
+
 impl ParquetEncoder {
-    pub fn new(schema: SchemaRef, compression: Compression, row_group_bytes: usize) -> Result<Self> {
-        let properties =
+    /// `sample` has the schema of the file, and its first rows if they are known.
+    pub fn new(sample: &RecordBatch, compression: Compression, row_group_bytes: usize) -> Result<Self> {
+        let schema = sample.schema();
+        let mut properties =
             WriterProperties::builder().set_compression(compression).set_max_row_group_bytes(Some(row_group_bytes));
+        for (field, column) in schema.fields().iter().zip(sample.columns()) {
+            if is_mostly_distinct(column)? {
+                properties = properties.set_column_dictionary_enabled(field.name().as_str().into(), false);
+            }
+        }
         let options = ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_schema_root("table".into())

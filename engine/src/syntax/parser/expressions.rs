@@ -1,5 +1,5 @@
 use hiveql_functions::operators::{Arithmetic, Comparison};
-use hiveql_types::Type;
+use hiveql_types::{Dialect, Type};
 
 use super::Parser;
 use crate::error::Result;
@@ -353,7 +353,7 @@ impl Parser<'_> {
     /// What follows `INTERVAL`: `'1' DAY`, `1 day 2 hours`, `'1-2' YEAR TO MONTH` or `'3 days'`.
     fn interval(&mut self, at: usize) -> Result<Expr> {
         let add = |left, right| Expr::new(ExprKind::Arithmetic(left, Arithmetic::Add, right), at);
-        let dialect = std::mem::replace(&mut self.dialect, hiveql_types::Dialect::Spark);
+        let dialect = std::mem::replace(&mut self.dialect, Dialect::Spark);
         let amount = self.unary();
         self.dialect = dialect;
         let amount = amount?;
@@ -457,9 +457,10 @@ impl Parser<'_> {
             "position" => self.arithmetic(0)?,
             _ => self.argument()?,
         };
-        if name == "trim" && self.eat_any(&["from", ","]).is_some() {
-            let (name, value) = (side.unwrap_or("btrim"), self.expr()?);
-            return Ok((name.into(), if name == "btrim" { vec![value, first] } else { vec![first, value] }));
+        if name == "trim" && self.eat("from") {
+            let (name, value) = (side.unwrap_or("trim"), self.expr()?);
+            let is_text_first = name == "btrim" || self.dialect == Dialect::Hive;
+            return Ok((name.into(), if is_text_first { vec![value, first] } else { vec![first, value] }));
         }
         if name == "floor" && self.eat("to") {
             return Ok((format!("floor_{}", self.ident()?.lower()), vec![first]));

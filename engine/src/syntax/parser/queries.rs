@@ -43,8 +43,8 @@ impl Parser<'_> {
                 parser.eat("as");
                 let query = parser.in_parentheses(Self::query)?;
                 if parser.ctes[outer..].iter().any(|known| known.is(&name.text)) {
- return Err(Error::invalid(format!("`{}` is defined twice", name.text)).at(name.at));
-}
+                    return Err(Error::invalid(format!("`{}` is defined twice", name.text)).at(name.at));
+                }
                 parser.ctes.push(name.clone());
                 Ok(Arc::new(Cte { name, columns, query }))
             })
@@ -90,9 +90,7 @@ impl Parser<'_> {
             self.select(from).map(Body::Select)
         } else if self.sees("(") {
             self.in_parentheses(Self::query).map(Body::Nested)
-        } else if self.sees("values") {
-            Ok(Body::Nested(Query::all_of(self.source()?)))
-        } else if self.eat("table") {
+        } else if self.sees("values") || self.eat("table") {
             Ok(Body::Nested(Query::all_of(self.source()?)))
         } else {
             self.refuse(&["map", "reduce"]).and_then(|()| Err(self.expected("SELECT")))

@@ -66,8 +66,8 @@ impl Parser<'_> {
         let name = self.ident().map_err(|_| self.expected("a type"))?;
         let parameters = self.optional_tuple(Self::number)?;
         if self.is_hive() && name.is("char") && parameters > vec![255] {
- return Err(Error::invalid("in Hive, a CHAR holds at most 255 characters").at(name.at));
-}
+            return Err(Error::invalid("in Hive, a CHAR holds at most 255 characters").at(name.at));
+        }
         Type::primitive(&name.text, &parameters).map_err(|problem| {
             let error = Error::invalid(problem).at(name.at);
             if NAMES.iter().any(|known| name.is(known)) { error } else { error.suggesting(&name.text, NAMES) }

@@ -121,8 +121,12 @@ fn hasher<'a>(array: &'a ArrayRef, ty: &Type, scheme: Scheme) -> Hasher<'a> {
         Type::Int => each::<Int32Type>(array, move |value, seed| int(value, 4, seed)),
         Type::Date => each::<Date32Type>(array, move |value, seed| int(value, 4, seed)),
         // Hive hashes these bits only after converting them to a floating-point number again.
-        Type::Float if scheme == Scheme::Buckets => each::<Float32Type>(array, |value, _| murmur3::hive(&(value.to_bits() as i32 as f32).to_be_bytes())),
-        Type::Double if scheme == Scheme::Buckets => each::<Float64Type>(array, |value, _| murmur3::hive(&(value.to_bits() as i64 as f64).to_be_bytes())),
+        Type::Float if scheme == Scheme::Buckets => {
+            each::<Float32Type>(array, |value, _| murmur3::hive(&(value.to_bits() as i32 as f32).to_be_bytes()))
+        }
+        Type::Double if scheme == Scheme::Buckets => {
+            each::<Float64Type>(array, |value, _| murmur3::hive(&(value.to_bits() as i64 as f64).to_be_bytes()))
+        }
         Type::YearMonth => each::<IntervalYearMonthType>(array, move |value, seed| int(value, 1, seed)),
         Type::BigInt => each::<Int64Type>(array, long),
         Type::DayTime => each::<DurationMicrosecondType>(array, long),
