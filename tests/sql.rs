@@ -1,4 +1,5 @@
 //! Runs every `.slt` file under `sql/` in each mode. Its folder, `hive` or `spark`, names its dialect.
+//! The cases in a `missing.slt` are for what the engine lacks, and are ignored.
 
 use std::path::{Path, PathBuf};
 
@@ -109,11 +110,13 @@ fn main() -> std::io::Result<std::process::ExitCode> {
             files(&root.join(dialect))?.iter().flat_map(|file| MODES.map(|mode| (file.clone(), mode)))
         {
             let name = format!("{mode}::{}", file.strip_prefix(&root).unwrap_or(&file).display());
-            trials.push(Trial::test(name, move || {
+            let is_missing = file.ends_with("missing.slt");
+            let trial = Trial::test(name, move || {
                 let thread =
                     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || run(&file, dialect, settings))?;
                 thread.join().unwrap_or_else(|_| Err("the case panicked".into()))
-            }));
+            });
+            trials.push(trial.with_ignored_flag(is_missing));
         }
     }
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())

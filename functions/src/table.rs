@@ -167,6 +167,18 @@ mod tests {
     use itertools::Itertools;
 
     #[test]
+    fn the_docs_list_the_table() -> std::io::Result<()> {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/functions.md");
+        let page = std::fs::read_to_string(path)?;
+        let current = format!("{}{}", page.split("\n## ").next().unwrap_or_default(), super::reference());
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            return std::fs::write(path, current);
+        }
+        assert!(page == current, "run UPDATE_DOCS=1 cargo test");
+        Ok(())
+    }
+
+    #[test]
     fn no_name_is_taken_twice() {
         assert_eq!(super::listings().map(|listing| listing.name).duplicates().collect_vec(), [""; 0]);
     }

@@ -19,7 +19,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Only what a thread touches is ever allocated. The deepest statement allowed needs a fraction of this.
 const STACK_SIZE: usize = 256 << 20;
 
+/// Freed memory is kept this long. Giving it back sooner costs a large copy a fifth of its time in page faults.
+const PURGE_DELAY_MS: std::ffi::c_long = 10_000;
+
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MS);
     let flags = Flags::parse();
     // The library reports a panic as the error of its statement.
     std::panic::set_hook(Box::new(|_| ()));

@@ -1,10 +1,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use chrono::{DateTime, NaiveDateTime, Offset, TimeZone};
+use chrono::{DateTime, Datelike, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::Tz;
 
 use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
+
+const START_OF_1900: i64 = -25_567 * MICROS_PER_DAY;
+const START_OF_2020: i64 = 18_262 * MICROS_PER_DAY;
 
 /// A time zone, by any name that Java knows it by.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -38,6 +41,15 @@ impl Zone {
         instant.saturating_add(i64::from(self.offset(instant)) * MICROS_PER_SECOND)
     }
 
+    /// As `to_local`, by `java.util.TimeZone`, for which today's standard time held before 1900.
+    pub fn to_legacy_local(self, instant: i64) -> i64 {
+        if instant >= START_OF_1900 {
+            return self.to_local(instant);
+        }
+        let standard = self.offset(START_OF_2020).min(self.offset(START_OF_2020 + 182 * MICROS_PER_DAY));
+        Self::Fixed(standard).to_local(instant)
+    }
+
     /// When the zone's clocks show `local`. As in Java, a skipped or repeated time takes the earlier offset.
     #[inline]
     pub fn to_instant(self, local: i64) -> i64 {
@@ -60,8 +72,11 @@ impl Zone {
     }
 }
 
+/// The zone database's summer times end with 2099, so a later time is moved to a year with the same weekdays.
 fn naive(micros: i64) -> NaiveDateTime {
-    DateTime::from_timestamp_micros(micros).unwrap_or_default().naive_utc()
+    let time = DateTime::from_timestamp_micros(micros).unwrap_or_default().naive_utc();
+    let alike = |year| time.with_year(year).filter(|moved| moved.weekday() == time.weekday());
+    if time.year() < 2100 { time } else { (2072..2100).find_map(alike).unwrap_or(time) }
 }
 
 fn fixed_offset(name: &str) -> Option<i32> {

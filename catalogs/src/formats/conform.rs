@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::*;
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::*;
-use hiveql_types::{Semantics, Type, calendar, cast, list_array, map_array, struct_array};
+use hiveql_types::{Semantics, Type, Zone, calendar, cast, list_array, map_array, struct_array};
 use itertools::Itertools;
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 
@@ -155,7 +155,15 @@ impl Conversion {
             }
             Type::Timestamp | Type::Instant if self.hybrid_timestamps => {
                 let micros = array.as_primitive::<TimestampMicrosecondType>();
-                let rebased: TimestampMicrosecondArray = micros.unary(calendar::micros_from_hybrid);
+                let zone = if *ty == Type::Instant { self.semantics.zone } else { Zone::UTC };
+                let rebased: TimestampMicrosecondArray = micros.unary(|micros| match micros {
+                    // The calendars agree since 1582, and the zone's rules since 1900.
+                    0.. => micros,
+                    _ => match calendar::micros_from_hybrid(zone.to_legacy_local(micros)) {
+                        local if local == zone.to_local(micros) => micros,
+                        local => zone.to_instant(local),
+                    },
+                });
                 Arc::new(rebased.with_data_type(ty.arrow()))
             }
             _ => array.clone(),

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use bytes::{Buf, Bytes};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use hiveql_types::calendar::MICROS_PER_SECOND;
 use hiveql_types::{Semantics, Zone};
 use itertools::Itertools;
 use orc_rust::array_decoder::NaiveStripeDecoder;
@@ -27,6 +28,8 @@ use crate::storage::File;
 use crate::{Error, Result, bridge};
 
 const TAIL_GUESS: u64 = 64 << 10;
+/// Timestamps count from the start of 2015 in the writer's zone.
+const EPOCH: i64 = 1_420_070_400 * MICROS_PER_SECOND;
 /// The writer version of Hive 3.0, whose dates were proleptic before files could say so.
 const FIRST_PROLEPTIC_WRITER: u32 = 6;
 
@@ -129,7 +132,7 @@ impl Reader {
             let sizes = (0..rows).step_by(batch_size).map(move |start| batch_size.min(rows - start));
             return Ok(stream::iter(sizes).map(move |rows| self.convert(&[], rows)).boxed());
         }
-        let mut fetched = self.fetch(&stripe).await?;
+        let (mut fetched, zone) = self.fetch(&stripe).await?;
         let stripe = Stripe::new(&mut fetched, &self.metadata, &self.projected, &stripe)?;
         let fields = self
             .projected
@@ -141,7 +144,7 @@ impl Reader {
             let batch = batch?;
             let columns = batch.columns().iter().zip(self.projected.children());
             let columns =
-                columns.map(|(array, column)| restore_timestamps(bridge::from_orc(array)?, column.data_type()));
+                columns.map(|(array, column)| restore_timestamps(bridge::from_orc(array)?, column.data_type(), zone));
             self.convert(&columns.collect::<Result<Vec<_>>>()?, batch.num_rows())
         })))
     }
@@ -154,7 +157,7 @@ impl Reader {
     }
 
     /// Fetches the streams of the projected columns together; the library would ask for each on its own.
-    async fn fetch(&self, stripe: &StripeMetadata) -> Result<Fetched> {
+    async fn fetch(&self, stripe: &StripeMetadata) -> Result<(Fetched, Zone)> {
         let footer_start = stripe.footer_offset();
         let stored = self.request.file.read_range(footer_start..footer_start + stripe.footer_length()).await?;
         let mut footer: StripeFooter = decode(stored, &self.metadata)?;
@@ -167,20 +170,15 @@ impl Reader {
             start += stream.length();
         }
         let pieces = self.request.file.read_ranges(&ranges).await?;
-        // The library knows only the names in the zone database. A fixed offset does not change a clock's reading.
-        footer.writer_timezone =
-            match footer.writer_timezone.as_deref().map(str::parse).transpose().map_err(Error::Invalid)? {
-                Some(Zone::Named(zone)) => Some(zone.name().to_owned()),
-                _ => None,
-            };
+        // The library is not told the writer's zone: with one, it loses the times outside the years 1677 to 2262.
+        let zone = footer.writer_timezone.take().map_or(Ok(Zone::UTC), |name| name.parse()).map_err(Error::Invalid)?;
         let mut footer = footer.encode_to_vec();
         if self.metadata.compression().is_some() {
             let stored_as_is = (footer.len() as u32) << 1 | 1;
             footer.splice(..0, stored_as_is.to_le_bytes()[..3].iter().copied());
         }
-        Ok(Fetched(
-            ranges.into_iter().map(|range| range.start).zip(pieces).chain([(footer_start, footer.into())]).collect(),
-        ))
+        let pieces = ranges.into_iter().map(|range| range.start).zip(pieces);
+        Ok((Fetched(pieces.chain([(footer_start, footer.into())]).collect()), zone))
     }
 }
 
@@ -220,13 +218,25 @@ fn decoded_type(ty: &OrcType) -> old::DataType {
     }
 }
 
-fn restore_timestamps(array: ArrayRef, ty: &OrcType) -> Result<ArrayRef> {
+/// The reading of the writer's clock in microseconds, from the nanoseconds that the library decodes for UTC.
+fn clock_in(zone: Zone) -> impl Fn(i128) -> i64 {
+    let epoch_shift = zone.to_instant(EPOCH) - EPOCH;
+    move |nanos| {
+        // Before 1970, a time with milliseconds is stored a second late. The zone decides which times those are.
+        let late = if nanos.rem_euclid(1_000_000_000) > 999_999 { MICROS_PER_SECOND } else { 0 };
+        let micros = nanos.div_euclid(1000) as i64;
+        let stored = micros.saturating_add(epoch_shift + if micros < 0 { late } else { 0 });
+        zone.to_legacy_local(stored.saturating_sub(if stored < 0 { late } else { 0 }))
+    }
+}
+
+fn restore_timestamps(array: ArrayRef, ty: &OrcType, zone: Zone) -> Result<ArrayRef> {
     let children: Vec<&OrcType> = match ty {
         OrcType::Timestamp { .. } | OrcType::TimestampWithLocalTimezone { .. } => {
             let Some(nanos) = array.as_primitive_opt::<Decimal128Type>() else { return Ok(array) };
-            let micros: TimestampMicrosecondArray = nanos.unary(|nanos| nanos.div_euclid(1000) as i64);
-            let zone = matches!(ty, OrcType::TimestampWithLocalTimezone { .. }).then_some("+00:00");
-            return Ok(Arc::new(micros.with_timezone_opt(zone)));
+            let is_instant = matches!(ty, OrcType::TimestampWithLocalTimezone { .. });
+            let micros: TimestampMicrosecondArray = nanos.unary(clock_in(if is_instant { Zone::UTC } else { zone }));
+            return Ok(Arc::new(micros.with_timezone_opt(is_instant.then_some("+00:00"))));
         }
         OrcType::Struct { children, .. } => children.iter().map(|child| child.data_type()).collect(),
         OrcType::List { child, .. } => vec![child],
@@ -237,8 +247,11 @@ fn restore_timestamps(array: ArrayRef, ty: &OrcType) -> Result<ArrayRef> {
         _ => return Ok(array),
     };
     let data = array.to_data();
-    let restored =
-        data.child_data().iter().zip(children).map(|(child, ty)| restore_timestamps(make_array(child.clone()), ty));
+    let restored = data
+        .child_data()
+        .iter()
+        .zip(children)
+        .map(|(child, ty)| restore_timestamps(make_array(child.clone()), ty, zone));
     let restored: Vec<ArrayRef> = restored.try_collect()?;
     let mut leaves = Vec::new();
     for child in &restored {
@@ -248,4 +261,31 @@ fn restore_timestamps(array: ArrayRef, ty: &OrcType) -> Result<ArrayRef> {
     let new_type = map_leaves(array.data_type(), &mut |leaf| leaves.next().unwrap_or_else(|| leaf.clone()));
     let children = restored.iter().map(|child| child.to_data()).collect();
     Ok(make_array(data.into_builder().data_type(new_type).child_data(children).build()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use hiveql_types::{Dialect, parse};
+
+    use super::*;
+
+    /// Each case is a reading in Los Angeles, with its hours behind UTC by `java.util.TimeZone`.
+    #[test]
+    fn a_clock_is_restored_in_any_year() {
+        for (text, behind) in [
+            ("0001-01-01 00:00:00", 8),
+            ("1969-12-31 15:59:58.5", 8),
+            ("1969-12-31 16:00:08.451", 8),
+            ("2020-07-01 12:00:00.25", 7),
+            ("9999-07-01 00:00:00", 7),
+            ("9999-12-31 23:59:59.999999", 8),
+        ] {
+            let clock = parse::timestamp(text.as_bytes(), Dialect::Hive).map_or(0, |(clock, _)| clock);
+            let late = if clock.rem_euclid(MICROS_PER_SECOND) >= 1000 { MICROS_PER_SECOND } else { 0 };
+            let instant = clock + behind * 3600 * MICROS_PER_SECOND;
+            let stored = instant + if instant < 0 { late } else { 0 } - 8 * 3600 * MICROS_PER_SECOND;
+            let decoded = stored - if stored < 0 { late } else { 0 };
+            assert_eq!("PST".parse().map(|zone| clock_in(zone)(i128::from(decoded) * 1000)), Ok(clock), "{text}");
+        }
+    }
 }

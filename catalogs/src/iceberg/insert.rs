@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::util::display::array_value_to_string;
 use datafusion::common::ScalarValue;
 use iceberg::spec::{FormatVersion, Literal, NestedFieldRef, Transform};
 use itertools::Itertools;
@@ -145,11 +146,15 @@ impl Destination for DataFiles {
         let fields = metadata.default_partition_spec().fields().iter().zip(metadata.default_partition_type().fields());
         let mut folder = self.folder.clone();
         for ((field, result), value) in fields.zip(partition) {
-            let value = value::literal(value)?.map(Literal::Primitive);
-            folder = join(
-                &folder,
-                &format!("{}={}", field.name, field.transform.to_human_string(&result.field_type, value.as_ref())),
-            );
+            let text = match field.transform {
+                Transform::Year | Transform::Month | Transform::Day | Transform::Hour => field
+                    .transform
+                    .to_human_string(&result.field_type, value::literal(value)?.map(Literal::Primitive).as_ref()),
+                _ if value.is_null() => "null".into(),
+                // The `iceberg` crate panics at an instant before 1970.
+                _ => array_value_to_string(&value.to_array()?, 0)?,
+            };
+            folder = join(&folder, &format!("{}={text}", field.name));
         }
         let name = format!("{}-{:05}.parquet", self.write_id, self.count.fetch_add(1, Ordering::Relaxed));
         let row_group_size = self.row_group_size.min(self.file_size as usize).max(1);

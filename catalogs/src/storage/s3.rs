@@ -142,7 +142,13 @@ impl S3Settings {
         let between = |start: &str, end: char| message.split_once(start).and_then(|(_, rest)| rest.split(end).next());
         let endpoint = format!("{}{}", self.prefix, self.names.endpoint);
         let Some(status) = between("status code: ", ':') else {
-            return format!("S3 cannot be reached: {root_cause}; check {endpoint}");
+            // Only the origin is shown, as the rest may hold a password.
+            let origin = self
+                .base_url()
+                .and_then(|url| url::Url::parse(&url).ok())
+                .map(|url| url.origin().ascii_serialization());
+            let at = origin.map(|origin| format!(" at {origin}")).unwrap_or_default();
+            return format!("S3 cannot be reached{at}: {root_cause}; check {endpoint}");
         };
         let code = between("<Code>", '<').map(|code| format!(" ({code})")).unwrap_or_default();
         let advice = match status.get(..3) {

@@ -52,9 +52,11 @@ impl Binder<'_> {
         let mut chain = std::iter::successors(self.ctes.clone(), |link| link.earlier.clone());
         if let Some(link) = chain.find(|link| name.0.len() == 1 && link.cte.name.is(&name.0[0].text)) {
             let own_ctes = std::mem::replace(&mut self.ctes, link.earlier.clone());
+            let hidden = self.outer.split_off(link.outer.min(self.outer.len()));
             self.add_ctes(&link.later);
             let rows = self.query(&link.cte.query);
             self.ctes = own_ctes;
+            self.outer.extend(hidden);
             return self.alias(rows?, &link.cte.name, &link.cte.columns);
         }
         let found = self.resolver.loaded(&self.current, name)?;

@@ -60,6 +60,8 @@ struct CteChain {
     earlier: Option<Arc<CteChain>>,
     /// The rest of its `WITH` clause, which only Hive lets it see.
     later: Vec<Arc<Cte>>,
+    /// How many queries lie around its definition. It sees no column of those between there and its use.
+    outer: usize,
 }
 
 pub struct Binder<'a> {
@@ -108,7 +110,12 @@ impl<'a> Binder<'a> {
     pub fn add_ctes(&mut self, ctes: &[Arc<Cte>]) {
         for (index, cte) in ctes.iter().enumerate() {
             let later = if self.context.semantics.is_hive() { ctes[index + 1..].to_vec() } else { Vec::new() };
-            self.ctes = Some(Arc::new(CteChain { cte: cte.clone(), earlier: self.ctes.take(), later }));
+            self.ctes = Some(Arc::new(CteChain {
+                cte: cte.clone(),
+                earlier: self.ctes.take(),
+                later,
+                outer: self.outer.len(),
+            }));
         }
     }
 

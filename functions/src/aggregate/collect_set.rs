@@ -93,13 +93,17 @@ impl Sets {
     fn take(&mut self, count: usize) -> Result<ArrayRef> {
         let pairs = std::mem::replace(&mut self.pairs, Self::new(&self.ty)?.pairs).emit(EmitTo::All)?;
         let groups = pairs[0].as_primitive::<UInt32Type>();
-        let mut order: Vec<usize> = (0..groups.len()).collect();
-        order.sort_by_key(|at| groups.value(*at));
-        let mut rest = &order[..];
-        let picks = Picks::new(count, |group| {
-            let own = rest.iter().take_while(|at| groups.value(**at) as usize == group).count();
-            rest.split_off(..own).map(|own| own.iter().copied())
-        })?;
+        // A counting sort: each group's start moves on to its end as its values are placed.
+        let mut ends = vec![0; self.groups.max(count) + 1];
+        groups.values().iter().for_each(|group| ends[*group as usize + 1] += 1);
+        (1..ends.len()).for_each(|group| ends[group] += ends[group - 1]);
+        let mut order = vec![0; groups.len()];
+        for (at, group) in groups.values().iter().enumerate() {
+            order[ends[*group as usize]] = at;
+            ends[*group as usize] += 1;
+        }
+        let start = |group: usize| group.checked_sub(1).map_or(0, |previous| ends[previous]);
+        let picks = Picks::new(count, |group| Some(order[start(group)..ends[group]].iter().copied()))?;
         let taken = BooleanArray::from_unary(groups, |group| (group as usize) < count);
         self.add(groups.unary(|group| group.wrapping_sub(count as u32)), &pairs[1], Some(&not(&taken)?))?;
         self.groups = self.groups.saturating_sub(count);

@@ -211,8 +211,17 @@ fn summand(call: &Call, index: usize) -> Result<Typed> {
     }
 }
 
-fn sum(call: &Call) -> Result<Typed> {
+/// In Hive's sums, a text that is no number counts as zero.
+fn term(call: &Call) -> Result<Typed> {
     let value = summand(call, 0)?;
+    if !(call.is_hive() && call.ty(0).is_text()) {
+        return Ok(value);
+    }
+    operators::case(call.context, vec![(not(is_null(call.get(0))), call.invoke("coalesce", [value, 0.into()])?)], None)
+}
+
+fn sum(call: &Call) -> Result<Typed> {
+    let value = term(call)?;
     let Type::Decimal(precision, scale) = value.ty else {
         let ty = if value.ty.is_integer() { Type::BigInt } else { Type::Double };
         return apply(call, sum::sum_udaf(), vec![call.cast(value, &ty)?], ty);

@@ -84,7 +84,7 @@ pub const FUNCTIONS: &[Function] = &[
         add_months,
     ),
     function("months_between(end, start[, round])", "The months between, counting 31 days to a month.", |call| {
-        rows!(call.or(2, true), |end: Clock, start: Clock, rounds: bool| -> f64 {
+        rows!(or_midnight(call, 2)?.or(2, true), |end: Clock, start: Clock, rounds: bool| -> f64 {
             let [(end, end_time), (start, start_time)] =
                 [end, start].map(calendar::split).map(|(day, time)| (Civil::from_days(day), time / MICROS_PER_SECOND));
             let months = f64::from((end.year - start.year) * 12 + end.month - start.month);
@@ -221,6 +221,17 @@ fn text_in_hive(call: &Call, date: Typed) -> Result<Typed> {
     if call.is_hive() { call.cast(date, &Type::String) } else { Ok(date) }
 }
 
+/// Where a function of Hive's cannot read the time of day in one of its first `count` arguments, it takes midnight.
+fn or_midnight(mut call: Call, count: usize) -> Result<Call> {
+    for index in 0..count {
+        if call.is_hive() && call.ty(index).is_text() {
+            let midnight = call.cast(call.argument(index, &Type::Date)?, &Type::Timestamp)?;
+            call.arguments[index] = call.invoke("coalesce", [call.argument(index, &Type::Timestamp)?, midnight])?;
+        }
+    }
+    Ok(call)
+}
+
 fn zone(name: &str) -> Result<Zone> {
     name.parse().map_err(|error| exec_datafusion_err!("{error}"))
 }
@@ -317,6 +328,7 @@ fn to_timestamp(call: &Call, ty: Type) -> Result<Typed> {
 }
 
 fn format(call: Call) -> Result<Typed> {
+    let call = or_midnight(call, 1)?;
     let (pattern, zone) = (pattern(&call)?, call.context.semantics.zone);
     // In Spark, text that names a zone is first moved into the session's.
     let time = if call.ty(0).is_text() { call.argument(0, &timestamp(&call))? } else { call.get(0) };
@@ -403,6 +415,7 @@ fn trunc(call: Call) -> Result<Typed> {
 }
 
 fn shift(call: Call, convert: fn(Zone, i64) -> i64) -> Result<Typed> {
+    let call = or_midnight(call, 1)?;
     // Java takes a zone that it does not know for UTC, and Hive with it.
     let is_hive = call.is_hive();
     let zones =

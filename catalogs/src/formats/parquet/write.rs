@@ -1,3 +1,5 @@
+use std::ops::RangeInclusive;
+
 use arrow::array::{ArrayRef, RecordBatch};
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use itertools::Itertools;
@@ -15,16 +17,20 @@ pub struct ParquetEncoder {
 }
 
 /// Rows that are looked at to choose a column's encoding.
-const SAMPLE_ROWS: usize = 4096;
+const SAMPLE_ROWS: RangeInclusive<usize> = 128..=4096;
+/// A dictionary of more values takes much time to build, and saves nothing once the file is compressed.
+const MOST_DICTIONARY_VALUES: f64 = 2500.0;
 
-/// A dictionary of such values would cost a third of the time of writing, and be dropped once it is full.
-fn is_mostly_distinct(column: &ArrayRef) -> Result<bool> {
-    let mut hashes = vec![0; column.len().min(SAMPLE_ROWS)];
-    if hashes.len() < SAMPLE_ROWS / 4 || column.data_type().is_nested() {
+/// Whether the sample has more distinct values than random draws from the largest useful dictionary would.
+fn has_many_values(column: &ArrayRef) -> Result<bool> {
+    let rows = column.len().min(*SAMPLE_ROWS.end());
+    if !SAMPLE_ROWS.contains(&rows) || column.data_type().is_nested() {
         return Ok(false);
     }
-    create_hashes(&[column.slice(0, hashes.len())], &RandomState::default(), &mut hashes)?;
-    Ok(hashes.iter().unique().count() * 2 > hashes.len())
+    let mut hashes = vec![0; rows];
+    create_hashes(&[column.slice(0, rows)], &RandomState::default(), &mut hashes)?;
+    let expected = MOST_DICTIONARY_VALUES * (1.0 - (-(rows as f64) / MOST_DICTIONARY_VALUES).exp());
+    Ok(hashes.iter().unique().count() as f64 > expected)
 }
 
 impl ParquetEncoder {
@@ -34,7 +40,7 @@ impl ParquetEncoder {
         let mut properties =
             WriterProperties::builder().set_compression(compression).set_max_row_group_bytes(Some(row_group_bytes));
         for (field, column) in schema.fields().iter().zip(sample.columns()) {
-            if is_mostly_distinct(column)? {
+            if has_many_values(column)? {
                 properties = properties.set_column_dictionary_enabled(field.name().as_str().into(), false);
             }
         }

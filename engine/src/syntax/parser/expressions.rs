@@ -84,11 +84,7 @@ impl Parser<'_> {
                 self.expect("and")?;
                 Expr::new(ExprKind::Between(value, low, self.arithmetic(0)?), at)
             } else if self.eat("in") {
-                let kind = match self.subquery()? {
-                    Some(query) => ExprKind::Any(value, Comparison::Equal, query),
-                    None => ExprKind::InList(value, self.in_parentheses(Self::exprs)?),
-                };
-                Expr::new(kind, at)
+                self.membership(value, at)?
             } else if let Some(name) = self.eat_any(&["like", "ilike", "rlike", "regexp"]) {
                 value = self.pattern_test(name, value, is_negated, at)?;
                 self.deepen(1)?;
@@ -99,6 +95,14 @@ impl Parser<'_> {
             .negated_if(is_negated);
             self.deepen(1)?;
         }
+    }
+
+    fn membership(&mut self, value: Expr, at: usize) -> Result<Expr> {
+        let kind = match self.subquery()? {
+            Some(query) => ExprKind::Any(value, Comparison::Equal, query),
+            None => ExprKind::InList(value, self.in_parentheses(Self::exprs)?),
+        };
+        Ok(Expr::new(kind, at))
     }
 
     fn comparison(&mut self, left: Expr, comparison: Comparison, at: usize) -> Result<Expr> {
@@ -121,7 +125,11 @@ impl Parser<'_> {
                 .negated_if(is_all));
         }
         self.next = start;
-        let right = if self.sees("not") { self.negation()? } else { self.arithmetic(0)? };
+        let mut right = if self.sees("not") { self.negation()? } else { self.arithmetic(0)? };
+        // Hive's `IN` binds tighter than its `=`.
+        if self.is_hive() && matches!(comparison, Equal | NotEqual | Same) && self.eat("in") {
+            right = self.membership(right, at)?;
+        }
         Ok(Expr::new(ExprKind::Compare(left, comparison, right), at))
     }
 

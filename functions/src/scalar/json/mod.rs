@@ -86,7 +86,7 @@ fn child<'a>(json: &'a str, step: &Step, is_hive: bool) -> Option<Json<'a>> {
     let (mut found, mut place) = (None, 0);
     children(json, !is_hive, &mut |key, value| {
         let is_wanted = match (step, key) {
-            (Step::Key(name), Some(key)) => key.raw().len() >= name.len() + 2 && key.text() == *name,
+            (Step::Key(name), Some(key)) => key.is(name),
             (Step::Index(index), None) => *index == place,
             _ => false,
         };

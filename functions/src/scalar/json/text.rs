@@ -110,6 +110,15 @@ impl<'a> Json<'a> {
         self.0
     }
 
+    /// Whether this string's content is `text`. Most keys are told apart by their length or first byte.
+    #[inline]
+    pub fn is(self, text: &str) -> bool {
+        let first = self.0.as_bytes().get(1);
+        self.0.len() >= text.len() + 2
+            && (text.is_empty() || first == text.as_bytes().first() || first == Some(&b'\\'))
+            && self.text() == text
+    }
+
     pub fn is_null(self) -> bool {
         self.0 == "null"
     }
