@@ -177,7 +177,7 @@ impl Session {
             };
             let catalogs =
                 differs(Catalogs::SETTINGS).then(|| Catalogs::new(&settings, Some(&state.catalogs))).transpose()?;
-            if differs(&["engine.memory", "engine.spill."]) {
+            if differs(&["engine.memory", "engine.spill.", "engine.threads"]) {
                 state.runtime = execute::runtime(&settings)?;
             }
             state.catalogs = catalogs.map_or(state.catalogs.clone(), Arc::new);

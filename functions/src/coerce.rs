@@ -13,10 +13,6 @@ pub fn cast(context: &Context, value: Typed, to: &Type) -> Result<Typed> {
     if !kernels::is_allowed(&from, to) {
         return plan_err!("cannot convert {from} to {to}");
     }
-    // Spark's answer depends on the units that the interval was written in, which its type here does not keep.
-    if from.is_interval() && !context.is_hive() && (to.is_text() || to.is_integer()) {
-        return plan_err!("converting an interval to {to} is not supported in the spark dialect; use `extract`");
-    }
     let is_relabelling = match (&from, to) {
         (Type::Varchar(_), Type::String) => true,
         (Type::Char(_), Type::String) => context.is_hive(),

@@ -70,7 +70,14 @@ impl Binder<'_> {
             ExprKind::Row(values) => self.exprs(values, scope).and_then(|values| self.invoke("struct", values))?,
             ExprKind::Call(call) => self.scalar_call(call, scope)?,
             ExprKind::Cast { value, ty, is_try } => {
-                self.expr(value, scope).and_then(|value| self.explicit_cast(value, ty, *is_try))?
+                let value = self.expr(value, scope)?;
+                // Spark's answer depends on the units that the interval was written in, which its type here does not keep.
+                if value.ty.is_interval() && !self.is_hive() && (ty.is_text() || ty.is_integer()) {
+                    return Err(
+                        Error::unsupported(format!("casting an interval to {ty} in the spark dialect")).at(expr.at)
+                    );
+                }
+                self.explicit_cast(value, ty, *is_try)?
             }
             ExprKind::Arithmetic(left, operation, right) => {
                 let values = [self.expr(left, scope)?, self.expr(right, scope)?];

@@ -1,5 +1,6 @@
 //! Runs logical plans on DataFusion, within the session's memory and threads.
 
+mod pool;
 mod range;
 mod shared_rows;
 mod surplus;
@@ -10,7 +11,6 @@ use async_trait::async_trait;
 use datafusion::catalog::Session;
 use datafusion::execution::context::QueryPlanner;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
@@ -32,8 +32,6 @@ use crate::settings::Settings;
 
 /// The default limit, as a share of the machine's or the container's memory.
 const DEFAULT_SHARE: f64 = 0.7;
-/// The share of the limit that operators may reserve. The rest is for batches on their way, and for decoders.
-const RESERVABLE_SHARE: f64 = 0.75;
 /// DataFusion's defaults suit a limit of at least this size, and are scaled down for smaller ones.
 const ROOMY: usize = 512 << 20;
 
@@ -52,7 +50,7 @@ pub fn runtime(settings: &Settings) -> Result<Arc<RuntimeEnv>> {
         .get("engine.spill.directory")
         .map_or(DiskManagerMode::OsTmpDirectory, |folder| DiskManagerMode::Directories(vec![folder.into()]));
     let disk = DiskManagerBuilder::default().with_mode(folder).with_max_temp_directory_size(u64::MAX);
-    let pool = Arc::new(FairSpillPool::new((limit * RESERVABLE_SHARE) as usize));
+    let pool = Arc::new(pool::Pool::new(limit, settings.threads()));
     Ok(RuntimeEnvBuilder::new().with_memory_pool(pool).with_disk_manager_builder(disk).build_arc()?)
 }
 
@@ -71,7 +69,7 @@ impl Executor {
         if let Some(limit) = settings.memory().filter(|limit| *limit < ROOMY) {
             let (rows, merging) = (config.batch_size(), config.options().execution.sort_spill_reservation_bytes);
             config = config
-                .with_batch_size((rows * limit * 8 / ROOMY).clamp(16, rows))
+                .with_batch_size((rows * limit * 2 / ROOMY).clamp(16, rows))
                 .with_sort_spill_reservation_bytes(merging * (limit >> 10) / (ROOMY >> 10));
         }
         let builder = SessionStateBuilder::new()
