@@ -238,7 +238,7 @@ fn sum(call: &Call) -> Result<Typed> {
 }
 
 fn average(call: Call) -> Result<Typed> {
-    let value = summand(&call, 0)?;
+    let value = term(&call)?;
     let Type::Decimal(precision, scale) = value.ty else {
         return apply(&call, average::avg_udaf(), vec![call.cast(value, &Type::Double)?], Type::Double);
     };

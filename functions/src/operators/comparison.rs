@@ -29,11 +29,13 @@ fn adapted_type(column: &Typed, constant: &Typed) -> Option<Type> {
 }
 
 fn comparison_type(context: &Context, left: &Typed, right: &Typed) -> Result<Type> {
-    // Spark pads a constant to the length of a CHAR, so spaces at its end do not count.
+    // A constant is padded to the length of a CHAR, so spaces at its end do not count. Hive does it only for a column.
     let padded = |column: &Typed, constant: &Typed| {
-        (matches!(column.ty, Type::Char(_)) && constant.as_text().is_some()).then_some(Type::Char(u16::MAX.into()))
+        let is_padded = matches!(column.ty, Type::Char(_)) && !(context.is_hive() && column.constant().is_some());
+        (is_padded && constant.as_text().is_some()).then_some(Type::Char(u16::MAX.into()))
     };
-    let adapt = if context.is_hive() { adapted_type } else { padded };
+    let adapt =
+        |column, constant| padded(column, constant).or(adapted_type(column, constant).filter(|_| context.is_hive()));
     let adapted = adapt(left, right).or_else(|| adapt(right, left));
     let ty = adapted.or_else(|| coerce::comparable(&left.ty, &right.ty, context.semantics.dialect));
     ty.ok_or_else(|| plan_datafusion_err!("cannot compare {} with {}", left.ty, right.ty))

@@ -26,22 +26,22 @@ pub const FUNCTIONS: &[Function] = &[
         |call| mask(call, None),
     ),
     function(
-        "mask_first_n(value[, count, upper, lower, digit, other, number, ...])",
+        "mask_first_n(value[, count, upper, lower, digit, other, number])",
         "With the first characters hidden.",
         |call| mask(call, Some(|at, count, _| at < count)),
     ),
     function(
-        "mask_last_n(value[, count, upper, lower, digit, other, number, ...])",
+        "mask_last_n(value[, count, upper, lower, digit, other, number])",
         "With the last characters hidden.",
         |call| mask(call, Some(|at, count, total| at + count >= total)),
     ),
     function(
-        "mask_show_first_n(value[, count, upper, lower, digit, other, number, ...])",
+        "mask_show_first_n(value[, count, upper, lower, digit, other, number])",
         "With all but the first characters hidden.",
         |call| mask(call, Some(|at, count, _| at >= count)),
     ),
     function(
-        "mask_show_last_n(value[, count, upper, lower, digit, other, number, ...])",
+        "mask_show_last_n(value[, count, upper, lower, digit, other, number])",
         "With all but the last characters hidden.",
         |call| mask(call, Some(|at, count, total| at + count < total)),
     ),
