@@ -136,13 +136,16 @@ struct Producer<'a> {
     /// The library writes here, and we store the result ourselves.
     buffer: FileIO,
     snapshot_id: i64,
+    /// It is told of no partition fields, as it panics when it prints an instant before 1970.
     summary: SnapshotSummaryCollector,
+    changed_partitions: HashSet<Struct>,
 }
 
 impl<'a> Producer<'a> {
     fn new(table: &'a Table, base: &'a State, files: Uncommitted) -> Self {
         let (snapshot_id, summary) = (rand::random_range(1..i64::MAX), SnapshotSummaryCollector::default());
-        Self { table, base: &base.metadata, files, buffer: FileIO::new_with_memory(), snapshot_id, summary }
+        let (buffer, changed_partitions) = (FileIO::new_with_memory(), HashSet::new());
+        Self { table, base: &base.metadata, files, buffer, snapshot_id, summary, changed_partitions }
     }
 
     async fn produce(mut self, change: &Change, divided: Vec<Divided>) -> Result<Attempt> {
@@ -155,7 +158,8 @@ impl<'a> Producer<'a> {
             let spec = self.table.metadata().default_partition_spec();
             let mut writer = self.manifest_writer(spec, ManifestContentType::Data)?;
             for file in &change.added {
-                self.summary.add_file(file, base.current_schema().clone(), spec.clone());
+                self.summary.add_file(file, base.current_schema().clone(), PartitionSpec::unpartition_spec().into());
+                self.changed_partitions.insert(file.partition().clone());
                 writer.add_file(file.clone(), UNASSIGNED_SEQUENCE_NUMBER)?;
             }
             manifests.push(self.store_manifest(writer).await?);
@@ -213,7 +217,9 @@ impl<'a> Producer<'a> {
             .ok_or_else(|| self.table.unsupported("a partition spec is missing"))?;
         let mut writer = self.manifest_writer(spec, manifest.content)?;
         for entry in removed {
-            self.summary.remove_file(&entry.data_file, self.base.current_schema().clone(), spec.clone());
+            let schema = self.base.current_schema().clone();
+            self.summary.remove_file(&entry.data_file, schema, PartitionSpec::unpartition_spec().into());
+            self.changed_partitions.insert(entry.data_file.partition().clone());
             writer.add_delete_file(
                 entry.data_file,
                 entry.sequence_number.unwrap_or_default(),
@@ -273,6 +279,7 @@ impl<'a> Producer<'a> {
 
     fn summary_with_totals(&self) -> HashMap<String, String> {
         let mut summary = self.summary.build();
+        summary.insert("changed-partition-count".into(), self.changed_partitions.len().to_string());
         let number =
             |summary: &HashMap<String, String>, key: &str| summary.get(key).and_then(|text| text.parse::<u64>().ok());
         for (counted, removal) in [

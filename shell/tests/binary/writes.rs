@@ -31,3 +31,13 @@ fn processes_that_share_a_warehouse_lose_no_insert() {
     });
     assert_eq!(sandbox.rows("SELECT count(*), sum(n) FROM t"), "4\t10\n");
 }
+
+#[test]
+fn an_instant_before_1970_can_be_a_partition() {
+    let insert = "INSERT OVERWRITE t VALUES (1, TIMESTAMP '1969-12-31 23:59:58.5')";
+    let script = format!(
+        "SET engine.dialect=spark; CREATE TABLE t (n INT, at TIMESTAMP) USING iceberg PARTITIONED BY (at);
+         {insert}; {insert}; SELECT * FROM t"
+    );
+    assert_eq!(Sandbox::new().rows(script), "1\t1969-12-31 23:59:58.5\n");
+}
